@@ -22,6 +22,9 @@ _LIBRARY = {p.stem: f"lib/{p.parent.name}/{p.stem}" for p in _FOLDER.glob("lib/*
 # Every script has these without asking. `meta` is what refuses a newer format.
 _PRELUDE = ("calls", "values", "budget", "meta")
 _REQUIRE = re.compile(r"require\('\w+\.(\w+)'\)")
+_REQUIRE_ONCE = (
+    "function require(name) loaded[name] = loaded[name] or load(name) return loaded[name] end"
+)
 _NAMED = re.compile(r"\b([KC])\.(\w+)")
 _ANY_NAMESPACE = "ANY-NAMESPACE"
 _POSITION = re.compile(r"user_script:(\d+)")
@@ -75,19 +78,18 @@ def _write(name: str, spelt: tuple[tuple[str, object], ...], *, shared: bool) ->
         lines.extend([*text.splitlines(), closing])
 
     for module in _PRELUDE:
-        include(
-            _LIBRARY[module], f"local {module} = (function()", _read(_LIBRARY[module]), "end)()"
-        )
+        include(_LIBRARY[module], f"local {module} = (function()", _module(module), "end)()")
         if module == "calls":
             lines.append(
                 "local call, try, later, bulk = calls.call, calls.try, calls.later, calls.bulk"
             )
+    # The server runs all this anew for each call. As branches of one function, the modules that a
+    # call does not require cost it nothing.
+    lines.append("local require local function load(name)")
     for module in _modules(body):
-        text = _read(_LIBRARY[module])
-        # As in Lua itself, a module runs when it is first required, and only then.
-        known = f"loaded.{module}"
-        opening = f"local function lib_{module}() {known} = {known} or (function()"
-        include(_LIBRARY[module], opening, text, f"end)() return {known} end")
+        include(_LIBRARY[module], f"if name == '{module}' then", _module(module), "end")
+    lines.append("end")
+    lines.append(_REQUIRE_ONCE)
     include(name, "return calls.run(function()", f"\n{body}", "end)")
     constants = CONSTANTS | {"writes": "no-writes" not in flags}
     tables: dict[str, Mapping[str, object]] = {"C": constants}
@@ -102,7 +104,7 @@ def _write(name: str, spelt: tuple[tuple[str, object], ...], *, shared: bool) ->
     def fill(found: re.Match[str]) -> str:
         return f"({_literal(tables[found[1]][found[2]])})" if found[1] in tables else found[0]
 
-    source = _NAMED.sub(fill, _REQUIRE.sub(r"lib_\1()", "\n".join(lines)))
+    source = _NAMED.sub(fill, _REQUIRE.sub(r"require('\1')", "\n".join(lines)))
     sha = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
     return _Text(source, sha, tuple(files))
 
@@ -120,6 +122,14 @@ def _modules(body: str) -> list[str]:
     for module in _REQUIRE.findall(body):
         visit(module)
     return ordered
+
+
+@cache
+def _module(name: str) -> str:
+    """Its table is made with room for its functions: growing it costs as much as making them."""
+    text = _read(_LIBRARY[name])
+    room = "".join(f"{f} = nil, " for f in re.findall(rf"^function {name}\.(\w+)", text, re.M))
+    return re.sub(rf"^local {name} = \{{", rf"\g<0>{room}", text, count=1, flags=re.M)
 
 
 @cache
