@@ -91,8 +91,8 @@ GUARDS = {
         [
             (
                 "lib/runs/endings.lua",
-                "runs.unblock(run)\n  waiting.leave_group(run)",
-                "runs.unblock(run)",
+                "if run.group then waiting().leave_group(run) end",
+                "",
             )
         ],
         "worker_killed",
@@ -164,7 +164,7 @@ GUARDS = {
         times=1,
     ),
     "wait": Guard(
-        [("lib/base/replication.lua", "return math.max(current, least)", "return 0")],
+        [("lib/base/replication.lua", "return math.max(current, 1)", "return 0")],
         "primary_killed",
         "started twice",
         times=1,

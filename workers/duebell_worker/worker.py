@@ -29,7 +29,7 @@ log = structlog.get_logger()
 
 # How often timeouts are checked and output is sent.
 _SUPERVISE_EVERY = 0.25
-# An exchange costs as much as four of the runs in it, so it waits for those that have just begun.
+# An exchange costs as much as two of the runs in it, so it waits for those that have just begun.
 _LINGER = 0.001
 _NEAR_STORE = 0.005  # Seconds for an exchange.
 _LEAST_BATCH = 4
@@ -54,7 +54,7 @@ class Worker:
         self._listener = Listener(store, self._runner.wake)
         self._imported: list[str] | None = None
         self._exchanges = Exchange(store, member.name, options.wait_replicas)
-        self._has_backlog = self._has_reported = False  # As of the last exchange.
+        self._has_backlog = False  # As of the last exchange.
         self._in_doubt = False  # An exchange that got no answer may have taken runs.
         self._draining = self._halting = False
         self._halt_at: float | None = None
@@ -202,10 +202,11 @@ class Worker:
     def _exchange(self, now: float) -> None:
         attempts, listener = self._attempts, self._listener
         popped, wanted = list(listener.popped), self._wanted()
-        # Taking first lets the next runs work while the store records the last ones. That costs a
-        # round trip, so it pays only for a batch, from a store that is near and has more.
-        take_first = self._has_backlog and self._has_reported and wanted >= _LEAST_BATCH
-        reports = {} if take_first else attempts.reports()
+        # With the places in two halves, one half works while the store records and refills the
+        # other. That pays only for short runs, from a store that is near and has more.
+        if self._has_backlog and wanted >= 2 * _LEAST_BATCH:
+            wanted = min(wanted, (self._options.runner.concurrency + 1) // 2)
+        reports = attempts.reports()
         for job in popped:
             self._rotation.has_jobs(job.queue)
         # While the listener waits, the next job to arrive is its.
@@ -228,7 +229,6 @@ class Worker:
         if wanted:
             near = time.monotonic() - now < _NEAR_STORE and not answer.replicas
             self._has_backlog = near and len(answer.taken) == wanted
-        self._has_reported = bool(reports)
         self._store_health.note_replicas(answer)
         for _ in popped:
             listener.popped.popleft()

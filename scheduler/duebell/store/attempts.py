@@ -190,9 +190,11 @@ def _encode(report: Report) -> tuple[object, ...]:
     noted = progress and codec.encode_progress(*progress)
     if ending is None:
         return (*common, None, None, noted, pod) if noted or pod else common
-    outcome = {"status": ending.status, "error": ending.error, "result": ending.result}
-    # As text, since a script takes ten times as long to write a number.
-    outcome["exit_code"] = None if ending.exit_code is None else str(ending.exit_code)
+    outcome: dict[str, str | None] = {"status": ending.status}
+    if ending.exit_code is not None:  # As text, since a script is slow to write a number.
+        outcome["exit_code"] = str(ending.exit_code)
+    if ending.error is not None or ending.result is not None:
+        outcome |= {"error": ending.error, "result": ending.result}
     if ending.signature:
         outcome |= {"signature": ending.signature, "target": assignment.target}
         outcome["work"] = assignment.work

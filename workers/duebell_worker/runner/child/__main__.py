@@ -52,7 +52,9 @@ def main(channel: Channel) -> None:
         server.streams.replace_output(output)
         effects.reseed()
         server.serve(channel, (messages.READY,), effects.our_descriptors)
-        gc.unfreeze()  # So that the exit finalizes the imports' objects too.
+        gc.collect()
+        gc.disable()  # Or the exit would begin by walking all that is still in use.
+        gc.unfreeze()  # So that it finalizes the imports' objects too.
 
 
 if __name__ == "__main__":

@@ -45,14 +45,39 @@ local function definition(id, plan)
     policy = plan.policy, target = plan.agent or own[1], module = own[2], serializer = own[3]}
 end
 
+-- Bindings of one plan that have claimed their slot, and can be admitted together.
+local claimed, targets, claimed_for = {}, {}, nil
+
+local function admit_claimed()
+  local ids = claimed
+  if not ids[1] then return end
+  claimed = {}
+  admission.admit_all(claimed_for, claimed_for.slots[1], ids, targets)
+end
+
+-- Even if a damaged key stops the script, since their slots are taken.
+calls.at_end(admit_claimed)
+
+local function target_of(id)
+  local own = try('HMGET', K.binding .. id, 'target', 'module')
+  return bindings.title({target = own[1], module = own[2]}) or ''
+end
+
 local function run_slot(id, plan, previous)
   local slot = plan.slots[1]
   if not slots.claim(id, slot, args.replica) then return end
-  local run, reason, blocker = admission.admit(definition(id, plan),
-    {id = id .. '-' .. slot, trigger = 'scheduled', slot = slot, never_skip = plan.once,
-      gap = plan.slot - previous})
-  if not run then
-    return skip(id, {reason = reason, first = plan.slot, last = plan.slot, run = blocker}, previous)
+  if plan.is_plain and not runs.blocking(id)[1] then
+    local place = #claimed + 1
+    claimed[place], targets[place], claimed_for = id, plan.agent or target_of(id), plan
+  else
+    admit_claimed()
+    local run, reason, blocker = admission.admit(definition(id, plan),
+      {id = id .. '-' .. slot, trigger = 'scheduled', slot = slot, never_skip = plan.once,
+        gap = plan.slot - previous})
+    if not run then
+      local entry = {reason = reason, first = plan.slot, last = plan.slot, run = blocker}
+      return skip(id, entry, previous)
+    end
   end
   plan.fired = plan.fired + 1
   if skipping[id] then recovered[#recovered + 1] = id end
@@ -145,12 +170,14 @@ for _, plan in ipairs(plans) do
     plan.slot, plan.through_text = tonumber(plan.slots[1]), string.format('%d', plan.through)
     carry_out = plan.agent and not queues.is_served(plan.queue) and park or advance
     if freezes.exist() then carry_out = unless_frozen(carry_out) end
+    plan.is_plain = admission.is_plain(plan)
   end
   local policies = plan.policies
   for i, id in ipairs(plan.ids) do
     n = n + 1
     if policies then
       plan.policy, plan.signature = policies[i], not unedited and plan.head .. policies[i]
+      plan.is_plain = admission.is_plain(plan)
     end
     if scores[n] == plan.score and not budget.exhausted()
       and (unedited or signatures.of(id) == plan.signature) then
@@ -158,6 +185,7 @@ for _, plan in ipairs(plans) do
       carry_out(id, plan, tonumber(last_slots[n]) or 0)
     end
   end
+  admit_claimed()
   if plan.fired > 0 then counters.observe('lateness', clock.now - plan.due, plan.fired) end
   result.fired = result.fired + plan.fired
 end

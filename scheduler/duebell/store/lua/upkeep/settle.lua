@@ -15,6 +15,7 @@ local output = require('runs.output')
 local queues = require('runs.queues')
 local rq = require('runs.rq')
 local runs = require('runs.runs')
+local stock_workers = require('runs.stock_workers')
 local sizes = require('runs.sizes')
 local transition = require('runs.transition')
 local waiting = require('runs.waiting')
@@ -37,7 +38,7 @@ function ACTIONS.start(seen)
   if not start(run, seen) then return 'refused' end
   later('SADD', K.started .. seen.queue, run.id)
   later('ZADD', K.watched, 0, run.id)
-  if run.stop then rq.ask_to_stop(run) end
+  if run.stop then stock_workers.ask_to_stop(run) end
   return 'started'
 end
 
@@ -58,7 +59,7 @@ end
 -- One that was seen connected is given a lease's time to reconnect.
 local function is_alive(run, worker)
   local silence = math.abs(clock.now - (tonumber(run.heard_at) or math.huge))
-  if silence >= C.lease / 3 and worker and rq.is_connected(run.id, worker) then
+  if silence >= C.lease / 3 and worker and stock_workers.is_connected(run.id, worker) then
     runs.update(run, {heard_at = clock.text})
     return true
   end
@@ -83,11 +84,11 @@ ACTIONS['end'] = function(seen)
       return ACTIONS.start(seen)
     end
     if seen.job_status == 'failed' then
-      local holder = rq.holder(run.id, run.queue)
+      local holder = stock_workers.holder(run.id, run.queue)
       if holder then return ACTIONS.start({run = run.id, queue = run.queue, worker = holder}) end
-      if rq.may_be_alive(run.id) then return 'refused' end
+      if stock_workers.may_be_alive(run.id) then return 'refused' end
     end
-    rq.forget_dead_worker(run.id, run.queue)
+    stock_workers.forget_dead_worker(run.id, run.queue)
   end
   -- A short job on a stock worker may have come and gone between two looks.
   if not (seen.started_at and seen.job_status ~= 'queued' and start(run, seen)) then

@@ -32,6 +32,12 @@ function events.emit(event, binding_id, run_id)
   newest[#newest + 1] = run_id or binding_id or ''
 end
 
+function events.emit_for_runs(event, run_ids)
+  events.emit(event, nil, run_ids[1])
+  local entry, before = newest, #newest - 1
+  for i = 2, #run_ids do entry[before + i] = run_ids[i] end
+end
+
 -- The time and number of the latest event.
 function events.latest()
   local id = meta.fields.last_event
@@ -40,31 +46,34 @@ function events.latest()
   return tonumber(milliseconds) or 0, tonumber(number) or 0
 end
 
+local function add(entry)
+  local flat, size = {nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil}, 0
+  for i = 1, #FIELDS do
+    local value = entry.event[FIELDS[i]]
+    if value then flat[size + 1], flat[size + 2], size = FIELDS[i], value, size + 2 end
+  end
+  flat[size + 1], flat[size + 2], size = 'at', clock.text, size + 2
+  if args.by then flat[size + 1], flat[size + 2], size = 'by', args.by, size + 2 end
+  if entry.about then
+    flat[size + 1], flat[size + 2], size = entry.about, table.concat(entry, ' '), size + 2
+  end
+  -- Replicas trim by the count of events. This bounds the stream while none runs.
+  return try('XADD', K.events, 'MAXLEN', '~', meta.setting('max_events'),
+    meta.fields.last_event, unpack(flat, 1, size))
+end
+
 calls.at_end(function()
   if not newest then return end
   local milliseconds, number = events.latest()
   -- Ids must rise, even while the clock is behind where it has been.
   milliseconds = math.max(milliseconds, math.floor(clock.now * 1000 + 0.5))
   for _, entry in ipairs(entries) do
-    local flat = {}
-    local function put(name, value)
-      if value then flat[#flat + 1], flat[#flat + 2] = name, value end
-    end
-    for _, name in ipairs(FIELDS) do put(name, entry.event[name]) end
-    put('at', clock.text)
-    put('by', args.by)
-    put(entry.about, entry.about and table.concat(entry, ' '))
     number = number + #entry
     meta.set('last_event', string.format('%d-%d', milliseconds, number))
-    -- Replicas trim by the count of events. This bounds the stream while none runs.
-    local function add()
-      return try('XADD', K.events, 'MAXLEN', '~', meta.setting('max_events'),
-        meta.fields.last_event, unpack(flat))
-    end
     -- The key was overwritten by hand. Begin it anew: readers see the gap in the numbers.
-    if (add().err or ''):find('WRONGTYPE') then
+    if (add(entry).err or ''):find('WRONGTYPE') then
       call('UNLINK', K.events)
-      add()
+      add(entry)
     end
   end
 end)

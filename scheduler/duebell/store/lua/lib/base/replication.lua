@@ -8,12 +8,13 @@ local replication = {}
 function replication.replicas_to_await()
   local info = redis.pcall('INFO', 'replication')
   if type(info) ~= 'string' then return 0, 'INFO: ' .. tostring(info and info.err) end
-  local least, current = 0, 0
-  for details in info:gmatch('state=online([^\n]*)') do
-    least = 1
+  local first = info:find('state=online', 1, true)
+  if not first then return 0 end
+  local current = 0
+  for details in info:sub(first):gmatch('state=online([^\n]*)') do
     if (tonumber(details:match('lag=(%d+)')) or 0) <= C.stalled_after then current = current + 1 end
   end
-  return math.max(current, least)
+  return math.max(current, 1)
 end
 
 return replication

@@ -45,8 +45,9 @@ end
 -- Duebell's own jobs hold only a run's id. A stock worker's hold the call itself.
 local function rewrite_queued_jobs(binding)
   for _, run_id in ipairs(runs.blocking(binding.id)) do
-    local rq = require('runs.rq')
-    if rq.status(run_id) == 'queued' then rq.rewrite(runs.load(run_id), binding) end
+    if require('runs.rq').status(run_id) == 'queued' then
+      require('runs.jobs').rewrite(runs.load(run_id), binding)
+    end
   end
 end
 
@@ -83,8 +84,7 @@ function definitions.write(binding, new, old, changes)
   local policy, was, has_runs = bindings.policy(binding), bindings.policy(old), runs.blocking(id)[1]
   if old.kind and policy.keep_runs ~= was.keep_runs then call('ZADD', K.pruning, 0, id) end
   if old.kind == 'agent' and has_runs then require('runs.declining').offer_again(binding) end
-  if policy ~= was and (policy.group or was.group or has_runs
-    or call('EXISTS', K.held .. id, K.backlog .. id) > 0) then
+  if policy ~= was and (policy.group or was.group or has_runs or runs.has_held(id)) then
     require('runs.tightening').revise(binding, was)
   end
   if old.queue == binding.queue then return new.payload and rewrite_queued_jobs(binding) end

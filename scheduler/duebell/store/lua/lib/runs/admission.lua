@@ -2,7 +2,6 @@
 
 local clock = require('base.clock')
 local bindings = require('bindings.bindings')
-local endings = require('runs.endings')
 local queues = require('runs.queues')
 local rq = require('runs.rq')
 local runs = require('runs.runs')
@@ -16,7 +15,8 @@ local function oldest_blocking(id)
   for run_id in function() return runs.blocking(id)[1] end do
     local run = runs.load(run_id)
     if runs.UNFINISHED[run.status] and not run.presumed then return run end
-    endings.end_run(runs.load_unfinished(run_id) or runs.presume(run_id, 'pending'),
+    run = runs.load_unfinished(run_id) or runs.presume(run_id, 'pending')
+    require('runs.endings').end_run(run,
       {status = 'lost', error = 'Its record was deleted from the store.'})
   end
 end
@@ -51,7 +51,7 @@ local function replace_others(binding, run)
   for _, run_ids in ipairs({next_in_line, blocking}) do
     for _, run_id in ipairs(run_ids) do
       local other = run_id ~= run.id and runs.load_unfinished(run_id)
-      if other then endings.replace(other, run) end
+      if other then require('runs.endings').replace(other, run) end
     end
   end
 end
@@ -100,6 +100,16 @@ function admission.admit(binding, request)
   end
   return run
 end
+
+-- Whether the runs of such a binding need nothing but a record and a job, if none is in their way.
+function admission.is_plain(binding)
+  local policy = bindings.policy(binding)
+  return queues.is_own(binding.queue) and not (policy.group or policy.start_within)
+end
+
+-- The runs of one slot, for plain bindings that have no unfinished run. They have the queue, cron
+-- and timezone of `shared`. Most slots of a burst come in here, at half the cost.
+admission.admit_all = waiting.enter_all
 
 -- Missed slots (text, ascending), which are to run in turn.
 function admission.catch_up(binding, missed)

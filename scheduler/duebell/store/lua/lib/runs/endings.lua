@@ -5,17 +5,18 @@ local clock = require('base.clock')
 local counters = require('base.counters')
 local events = require('base.events')
 local bindings = require('bindings.bindings')
-local flags = require('bindings.flags')
 local history = require('bindings.history')
 local facts = require('runs.facts')
-local output = require('runs.output')
 local queues = require('runs.queues')
 local rq = require('runs.rq')
 local runs = require('runs.runs')
 local transition = require('runs.transition')
-local waiting = require('runs.waiting')
 
 local endings = {}
+
+local function waiting()
+  return require('runs.waiting')
+end
 
 local function brief(text)
   return text and text:sub(1, C.detail_length)
@@ -41,7 +42,7 @@ function endings.withdraw(run)
   end
   local status = not own and rq.status(run.id)
   if status and status ~= 'queued' and status ~= 'canceled' then
-    rq.retire(run.id, queue)
+    require('runs.stock_workers').retire(run.id, queue)
   else
     rq.forget(run.id, queue)
   end
@@ -50,7 +51,7 @@ end
 local function note_failure(binding)
   local failures = binding.failures
   if binding.unscheduled then return end
-  flags.raise('failing', binding.id)
+  require('bindings.flags').raise('failing', binding.id)
   if bindings.failed_too_often(binding) then
     local reason = failures .. (failures == 1 and ' run' or ' runs in a row') .. ' failed'
     require('bindings.pauses').pause(binding, {reason = reason, automatic = true})
@@ -87,7 +88,7 @@ end
 
 local function note_outcome(binding, run)
   local changes, succeeded = take_outcome(binding, run), run.status == 'succeeded'
-  if changes.failures == false then flags.clear('failing', binding.id) end
+  if changes.failures == false then require('bindings.flags').clear('failing', binding.id) end
   if succeeded and bindings.policy(binding).expect_success_within then
     require('bindings.expectations').renew(binding, tonumber(run.ended_at))
   end
@@ -146,10 +147,13 @@ function endings.end_run(run, outcome)
     require('bindings.tombstones').amend(binding.id,
       function(state) return take_outcome(state, run) end)
   end
-  if not run.former then output.keep(run) end
+  if not run.former and (run.output_end or run.result or run.inputs or run.error or run.presumed)
+  then
+    require('runs.output').keep(run)
+  end
   runs.unblock(run)
-  waiting.leave_group(run)
-  waiting.release(binding)
+  if run.group then waiting().leave_group(run) end
+  if runs.has_held(binding.id) then waiting().release(binding) end
 end
 
 -- Returns 'retrying' if the run is to be tried again, in `retry_in` seconds, and else 'ended'.
@@ -170,14 +174,14 @@ function endings.end_attempt(run, outcome, retry_in)
     worker = false, assigned_at = false, started_at = false, progress = false})
   later('ZADD', K.retries, run.retry_at, run.id)
   counters.add('retried')
-  waiting.leave_group(run)
+  waiting().leave_group(run)
   runs.update(run, {group = false})
   return 'retrying'
 end
 
 -- Cancel a run at once if it waits; otherwise its worker ends it, and reports back.
 function endings.stop(run, reason)
-  if waiting.is_waiting(run) then
+  if waiting().is_waiting(run) then
     return endings.end_run(run, {status = 'cancelled', error = reason})
   end
   if not run.stop then
@@ -185,7 +189,7 @@ function endings.stop(run, reason)
       trigger = run.trigger, detail = reason}, run.binding_id, run.id)
   end
   runs.update(run, {stop = reason, stopped_by = args.by})
-  if not queues.is_own(run.queue or '') then rq.ask_to_stop(run) end
+  if not queues.is_own(run.queue or '') then require('runs.stock_workers').ask_to_stop(run) end
 end
 
 -- Cancel a run that never got to start, which amounts to skipping its slot.
@@ -208,7 +212,7 @@ end
 
 function endings.replace(run, successor)
   local why = 'Replaced by ' .. successor.id .. '.'
-  if waiting.is_waiting(run) and (tonumber(run.attempt) or 1) == 1
+  if waiting().is_waiting(run) and (tonumber(run.attempt) or 1) == 1
     and not is_by_hand(successor) then
     return drop(run, 'replaced', why)
   end
@@ -219,7 +223,7 @@ end
 -- Cancel all of a binding's pending runs; false if the budget ran out first. Held runs go first,
 -- or each ending would release the next.
 function endings.cancel_pending(id, reason)
-  waiting.drop_backlog(id, reason)
+  waiting().drop_backlog(id, reason)
   local cancelled = {status = 'cancelled', error = reason}
   for run_id in function() return call('ZRANGE', K.held .. id, 0, 0)[1] end do
     if budget.exhausted() then return false end
@@ -229,7 +233,7 @@ function endings.cancel_pending(id, reason)
   end
   for _, run_id in ipairs(runs.blocking(id)) do
     local run = runs.load_unfinished(run_id)
-    if run and waiting.is_waiting(run) then
+    if run and waiting().is_waiting(run) then
       if budget.exhausted() then return false end
       endings.end_run(run, cancelled)
     end

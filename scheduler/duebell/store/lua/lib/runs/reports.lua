@@ -4,11 +4,8 @@
 
 local clock = require('base.clock')
 local endings = require('runs.endings')
-local output = require('runs.output')
-local rq = require('runs.rq')
 local runs = require('runs.runs')
 local transition = require('runs.transition')
-local waiting = require('runs.waiting')
 
 local reports = {}
 
@@ -23,7 +20,9 @@ local function accept(report)
   if report[3] and run.status == 'assigned' then
     transition.move(run, 'running', {started_at = clock.text})
   end
-  output.append(run, report[4], report[5], outcome ~= nil)
+  if report[5] ~= '' or run.output_end or (report[4] or 0) > 0 then
+    require('runs.output').append(run, report[4], report[5], outcome ~= nil)
+  end
   if report[8] then runs.update(run, {progress = report[8]}) end
   local released = report[9] and require('runs.pods').accept(run, report)
   if released then return released end
@@ -34,7 +33,7 @@ local function accept(report)
   end
   later('ZADD', K.leases, clock.lease, run.id)
   -- Only at the first renewal, which spares short runs these writes.
-  rq.mark_started(run)
+  require('runs.jobs').mark_started(run)
   return run.stop and {'stop', run.stop} or 'renewed'
 end
 
@@ -43,10 +42,10 @@ end
 function reports.accept_all(list)
   local replies, binding_ids = {}, {}
   for _, report in ipairs(list) do
-    if report[6] then binding_ids[#binding_ids + 1] = runs.binding_id(report[1]) end
+    if report[6] then binding_ids[#binding_ids + 1] = runs.load(report[1]).binding_id end
   end
   runs.read_blocking(binding_ids)
-  waiting.prefetch(binding_ids)
+  runs.rule_out_held(binding_ids)
   for i, report in ipairs(list) do
     local ok, reply = pcall(accept, report)
     replies[i] = ok and reply or {'fault', tostring(reply.err or reply)}

@@ -4,7 +4,7 @@ local clock = require('base.clock')
 local bindings = require('bindings.bindings')
 
 local runs = {UNFINISHED = {pending = true, assigned = true, running = true}}
-local loaded, blocking, NONE = {}, {}, {}
+local loaded, blocking, none_held, NONE = {}, {}, {}, {}
 
 function runs.binding_id(run_id)
   return run_id:match('^(.*)%-') or ''
@@ -125,12 +125,38 @@ function runs.block(run)
   set_blocking(run.binding_id, run_ids)
 end
 
+-- The same for many, each of a binding that has no other.
+function runs.block_all(ids, run_ids)
+  for i = 1, #ids do
+    blocking[ids[i]] = nil
+    later('HSET', K.unfinished, ids[i], run_ids[i])
+  end
+end
+
 function runs.unblock(run)
   local others = {}
   for _, other in ipairs(runs.blocking(run.binding_id)) do
     if other ~= run.id then others[#others + 1] = other end
   end
   set_blocking(run.binding_id, others)
+end
+
+-- Few bindings have held runs or a backlog, so one command can rule both out for a batch.
+function runs.rule_out_held(ids)
+  local keys = {}
+  for i, id in ipairs(ids) do keys[2 * i - 1], keys[2 * i] = K.held .. id, K.backlog .. id end
+  if #ids == 0 or call('EXISTS', unpack(keys)) > 0 then return end
+  for _, id in ipairs(ids) do none_held[id] = true end
+end
+
+function runs.has_held(id)
+  return not none_held[id] and call('EXISTS', K.held .. id, K.backlog .. id) > 0
+end
+
+function runs.hold(run, order)
+  none_held[run.binding_id] = nil
+  call('ZADD', K.runs_of .. run.binding_id, run.sequence, run.id)
+  call('ZADD', K.held .. run.binding_id, order, run.id)
 end
 
 return runs

@@ -16,9 +16,7 @@ local MOVES = {
   succeeded = ENDED, failed = ENDED, lost = ENDED, cancelled = ENDED,
 }
 
-local INDEX, QUEUED = {}, {}
-for status in pairs(MOVES) do INDEX[status] = K.runs .. status end
-
+local QUEUED = {}
 local BY_HAND = {manual = true, backfill = true, rerun = true, auto = true}
 
 -- A slot's time runs from when it was due, however late it fired. Any other run's starts now.
@@ -29,27 +27,40 @@ local function set_deadline(run, policy)
   later('ZADD', K.start_by, run.start_by, run.id)
 end
 
+-- Runs that differ only in their ids and targets. `shared` has their bindings' queue, cron and
+-- timezone, and `slot` is text or nil. Returns their sequences.
+function transition.create_all(shared, trigger, slot, run_ids, targets)
+  local queue, cron, zone = shared.queue or '', shared.cron or '', shared.timezone or ''
+  local sequences, now, index = {}, clock.text, K.runs .. 'pending'
+  for i = 1, #run_ids do
+    local id, sequence = run_ids[i], runs.next_sequence()
+    -- One damaged key must not cost the others their slots. That run is found to be lost.
+    if slot then
+      try('HSET', K.run .. id, 'status', 'pending', 'trigger', trigger, 'queued_at', now,
+        'queue', queue, 'sequence', sequence, 'target', targets[i],
+        'scheduled_at', slot, 'cron', cron, 'timezone', zone)
+    else
+      call('HSET', K.run .. id, 'status', 'pending', 'trigger', trigger, 'queued_at', now,
+        'queue', queue, 'sequence', sequence, 'target', targets[i])
+    end
+    later('ZADD', index, sequence, id)
+    sequences[i] = sequence
+  end
+  QUEUED[trigger] = QUEUED[trigger] or {type = 'run.queued', status = 'pending', trigger = trigger}
+  events.emit_for_runs(QUEUED[trigger], run_ids)
+  return sequences
+end
+
 -- `request` has id and trigger, and may have slot (text), work and inputs.
 function transition.create(binding, request)
   local id, trigger, slot = request.id, request.trigger, request.slot
-  local queue, target = binding.queue or '', bindings.title(binding) or ''
-  local sequence = runs.next_sequence()
+  local target = bindings.title(binding) or ''
   local run = runs.remember({id = id, binding_id = binding.id, status = 'pending',
-    trigger = trigger, scheduled_at = slot, queue = queue, sequence = sequence, target = target})
-  if slot then
-    call('HSET', K.run .. id, 'status', 'pending', 'trigger', trigger, 'queued_at', clock.text,
-      'queue', queue, 'sequence', sequence, 'target', target,
-      'scheduled_at', slot, 'cron', binding.cron or '', 'timezone', binding.timezone or '')
-  else
-    call('HSET', K.run .. id, 'status', 'pending', 'trigger', trigger, 'queued_at', clock.text,
-      'queue', queue, 'sequence', sequence, 'target', target)
-  end
+    trigger = trigger, scheduled_at = slot, queue = binding.queue or '', target = target,
+    sequence = transition.create_all(binding, trigger, slot, {id}, {target})[1]})
   if request.work then runs.update(run, {work = request.work, inputs = request.inputs}) end
   if args.by and BY_HAND[trigger] then runs.update(run, {by = args.by}) end
   set_deadline(run, bindings.policy(binding))
-  later('ZADD', INDEX.pending, sequence, id)
-  QUEUED[trigger] = QUEUED[trigger] or {type = 'run.queued', status = 'pending', trigger = trigger}
-  events.emit(QUEUED[trigger], binding.id, id)
   return run
 end
 
@@ -63,15 +74,15 @@ function transition.move(run, status, changes, quiet)
     end
   end
   if not run.sequence then
-    changes.sequence = call('ZSCORE', INDEX[from], run.id) or runs.next_sequence()
+    changes.sequence = call('ZSCORE', K.runs .. from, run.id) or runs.next_sequence()
   end
   if run.presumed then run.status = nil end
   changes.status = status
   local worker = changes.worker or run.worker
   runs.update(run, changes)
   if run.start_by and from == 'pending' then later('ZREM', K.start_by, run.id) end
-  later('ZREM', INDEX[from], run.id)
-  later('ZADD', INDEX[status], run.sequence, run.id)
+  later('ZREM', K.runs .. from, run.id)
+  later('ZADD', K.runs .. status, run.sequence, run.id)
   if quiet then return end
   events.emit({type = move.event, status = status, attempt = run.attempt, trigger = run.trigger,
     worker = worker, reason = run.reason, detail = run.error and run.error:sub(1, C.detail_length)},

@@ -1,26 +1,17 @@
 -- Where a pending run waits: on its queue, in its group's line, for a retry, or held behind its
 -- binding's other runs. Behind the held runs may wait a backlog of missed slots, which become runs
 -- a few at a time.
--- Each exchange loads this anew, so what few runs need is required only where it is used.
 
 local clock = require('base.clock')
 local bindings = require('bindings.bindings')
 local job_ids = require('runs.job_ids')
+local jobs = require('runs.jobs')
 local queues = require('runs.queues')
 local rq = require('runs.rq')
 local runs = require('runs.runs')
 local transition = require('runs.transition')
 
 local waiting = {}
-local none_held = {}
-
--- Few bindings have held runs or a backlog, so one command can rule both out for a batch.
-function waiting.prefetch(ids)
-  local keys = {}
-  for i, id in ipairs(ids) do keys[2 * i - 1], keys[2 * i] = K.held .. id, K.backlog .. id end
-  if #ids < 2 or call('EXISTS', unpack(keys)) > 0 then return end
-  for _, id in ipairs(ids) do none_held[id] = true end
-end
 
 -- `order` mirrors the queue in a sorted set, which is how a vanished id is noticed.
 local function push(run, binding, order)
@@ -29,7 +20,7 @@ local function push(run, binding, order)
     return later('ZADD', K.start_by, run.start_by, run.id)
   end
   if run.declined_by then queues.announce(run.queue, '{"kind":"agent"}') end
-  rq.enqueue(run, binding)
+  jobs.enqueue(run, binding)
   later('ZADD', K.pending .. run.queue, order, run.id)
 end
 
@@ -96,12 +87,9 @@ end
 
 -- Hold a released run again, ahead of the other held runs. It must have no job.
 function waiting.hold_again(run)
-  local id = run.binding_id
-  none_held[id] = nil
   runs.unblock(run)
-  call('ZADD', K.runs_of .. id, run.sequence, run.id)
-  call('ZADD', K.held .. id, run.trigger == 'backfill' and run.scheduled_at
-    or string.format('%d', run.sequence - 2 ^ 50), run.id)
+  runs.hold(run, run.trigger == 'backfill' and run.scheduled_at
+    or string.format('%d', run.sequence - 2 ^ 50))
   waiting.leave_group(run)
   runs.update(run, {group = false, retry_at = false, declined_by = false})
 end
@@ -136,6 +124,16 @@ function waiting.enter(binding, request)
   runs.block(run)
   if passes_group(run, binding) then push(run, binding, run.sequence) end
   return run
+end
+
+-- The runs of one slot, for bindings that admission has found to be plain.
+function waiting.enter_all(shared, slot, ids, targets)
+  local run_ids, pending = {}, K.pending .. shared.queue
+  for i = 1, #ids do run_ids[i] = ids[i] .. '-' .. slot end
+  local sequences = transition.create_all(shared, 'scheduled', slot, run_ids, targets)
+  runs.block_all(ids, run_ids)
+  jobs.enqueue_own(shared.queue, run_ids)
+  for i = 1, #ids do later('ZADD', pending, sequences[i], run_ids[i]) end
 end
 
 -- Give a group's free places to the first in its line. False if the budget ran out first.
@@ -182,10 +180,8 @@ end
 -- Create a held run. The lowest `order` goes first: it is a slot, or 0 or less to go next.
 function waiting.hold(binding, request, order)
   budget.spend(1)
-  none_held[binding.id] = nil
   local run = transition.create(binding, request)
-  call('ZADD', K.runs_of .. binding.id, run.sequence, run.id)
-  call('ZADD', K.held .. binding.id, order, run.id)
+  runs.hold(run, order)
   return run
 end
 
@@ -226,7 +222,7 @@ end
 -- Queue held runs, in order, as far as overlap and a pause allow.
 function waiting.release(binding)
   local id = binding.id
-  if none_held[id] or call('EXISTS', K.held .. id, K.backlog .. id) == 0 then return end
+  if not runs.has_held(id) then return end
   local room = math.max(most_released(binding) - #runs.blocking(id), 0)
   draw_from_backlog(binding, room + C.backlog_window)
   if room == 0 then return end
