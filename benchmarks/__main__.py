@@ -41,6 +41,7 @@ from tests.support.servers import Server
 PARTS = {
     "finished": finished.all_finished,
     "drain": drain.empty_jobs,
+    "while-fired": drain.while_fired,
     "replicated": replicated.drain,
     "steady": steady.delays,
     "worker-memory": worker_memory.by_agents,
@@ -86,6 +87,7 @@ _POSITIVE = click.IntRange(1)
     "--size",
     type=_POSITIVE,
     help="Jobs of finished, drain, replicated, peers and cluster (10,000); "
+    "of while-fired (4,000); "
     "bindings of steady (100,000) and calendars (10,000); "
     "schedules of put (2,000), sync (10,000) and transfer (20,000); "
     "agents of worker-memory (1, 50 and 1,000); pods (200); "

@@ -7,6 +7,7 @@ from importlib.resources import files
 from itertools import cycle, islice, repeat
 
 from benchmarks.rig import fresh_rig, peak_memory, time_when
+from duebell import Client
 from duebell.timing.zones import load_zone
 from tests.support.clock import epoch
 
@@ -33,9 +34,9 @@ def distinct_expressions(count):
 
 
 def fire(rig, ids, replicas=1):
-    """Returns the seconds that the burst took, and the replica processes."""
+    """Returns the seconds that the burst took, and the replica processes. No worker runs."""
     rig.clock.run_from(DUE - 3600)
-    worker = rig.worker()
+    rig.promise_a_worker(_AGENT_QUEUE)
     started = [rig.replica() for _ in range(replicas)]
     # Time for the processes to finish starting, and for a replica to read ahead as it would.
     rig.clock.run_from(DUE - 4 - len(ids) / 33_000)
@@ -43,16 +44,14 @@ def fire(rig, ids, replicas=1):
     time.sleep(due_at - time.time() - 0.01)
     rig.redis.config_resetstat()  # For the profile.
     took = time_when(lambda: rig.count("fired") >= len(ids)) - due_at
-    worker.stop()
     return took, started
 
 
 def check(rig, ids, queue=_AGENT_QUEUE):
-    """Each slot has one job in the queue, or has been run by the worker; none was skipped."""
+    """Each slot has one job in the queue, and none was skipped."""
     keys = rig.store.keys
     queued = rig.redis.lrange(keys.rq_queue + queue, 0, -1)
-    ran = rig.redis.zrange(f"{keys.runs}succeeded", 0, -1)
-    assert sorted(queued + ran) == sorted(f"{id_}-{DUE}" for id_ in ids), "the wrong jobs"
+    assert sorted(queued) == sorted(f"{id_}-{DUE}" for id_ in ids), "the wrong jobs"
     assert all(rig.redis.exists(keys.rq_job + job) for job in queued[:: len(ids) // 1000 or 1])
     assert not [name for name in rig.redis.hkeys(keys.stats) if name.startswith("skipped")]
 
@@ -66,6 +65,16 @@ def rate(server, timings, replicas=1, during=nullcontext, **target):
             took, _ = fire(rig, ids, replicas)
         check(rig, ids, target.get("queue", _AGENT_QUEUE))
     return len(ids) / took
+
+
+def rate_of_actions(server, count):
+    with fresh_rig(server) as rig, Client(server.url) as client:
+        rig.clock.freeze(DUE - 3600)
+        client.apply(rig.large_catalog(count))
+        ids = rig.redis.zrange(rig.store.keys.bindings, 0, -1)
+        took, _ = fire(rig, ids)
+        check(rig, ids, "duebell.actions")
+    return count / took
 
 
 def ten_thousand(server, figures, options):

@@ -8,7 +8,7 @@ from benchmarks.figures import percentile
 from benchmarks.rig import fresh_rig, time_when
 from duebell import Client
 from duebell.notation.durations import DAY
-from tests.support.catalogs import action, resources, write_catalog
+from tests.support.catalogs import write_catalog
 
 
 def apply(server, figures, options):
@@ -38,7 +38,7 @@ def scripts(server, figures, options):
         rig.clock.run_from(DUE - 3600)
         rig.replica()
         with phase("apply"):
-            client.apply(large_catalog(rig, count))
+            client.apply(rig.large_catalog(count))
         with phase("fire"):
             rig.clock.run_from(DUE - 2, renewing=False)
             time_when(lambda: rig.count("fired") == count)
@@ -60,22 +60,10 @@ def scripts(server, figures, options):
     figures.target("Longest command, in ms", max(figures[name] for name in phases), at_most=25)
 
 
-def large_catalog(rig, count):
-    command = ["vacuumdb", "{{ origin_resource.name }}"]
-    vacuum = action(
-        "vacuum_{{ origin_resource.name }}",
-        "{{ origin_resource.at }}",
-        'origin_resource = "database"',
-        command,
-    )
-    graph = resources({f"db{n}": {"at": "0 12 * * *"} for n in range(count)})
-    return write_catalog(rig.folder / "catalog", {"actions/a.toml": vacuum, "graph/g.json": graph})
-
-
 def _apply_beside_others(server, figures, count):
     """One other binding falls due in each second."""
     with fresh_rig(server) as rig, Client(server.url) as client:
-        folder = large_catalog(rig, count)
+        folder = rig.large_catalog(count)
         rig.clock.run_from(DUE - 3600)
         rig.worker()
         rig.replica()

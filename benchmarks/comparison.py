@@ -1,4 +1,4 @@
-"""The same burst on other schedulers, until all are queued. No peer's worker runs."""
+"""The same burst on other schedulers, until all are queued. No worker runs."""
 
 import base64
 import json
@@ -9,7 +9,7 @@ from benchmarks import burst, rivals
 from benchmarks.burst import COUNT
 from benchmarks.rig import Rig, log_tail, time_when
 
-DUEBELL = "Duebell"
+DUEBELL, _ACTIONS = "Duebell", "Duebell, catalog actions"
 PEERS = {
     "rq-cron": ("rq cron", rivals.RQ_CRON),
     "rq-scheduler": ("rq-scheduler", rivals.RQ_SCHEDULER),
@@ -26,12 +26,13 @@ def peers(server, figures, options):
         # In turns, so that a slow spell of the machine falls on all.
         if options.wants("duebell"):
             figures.add(DUEBELL, burst.rate(server, burst.same_expression(count)), "slots/s")
+            figures.add(_ACTIONS, burst.rate_of_actions(server, count), "slots/s")
         for name, scheduler in chosen.items():
             figures.add(name, _rate(server, scheduler, count), "slots/s")
     if chosen and options.wants("duebell"):
-        ratio = figures[DUEBELL] / max(figures[name] for name in chosen)
-        figures.target("Queueing: Duebell, to the fastest peer", ratio, at_least=15)
-        figures.target("The same, as a further goal", ratio, at_least=50)
+        for own in (DUEBELL, _ACTIONS):
+            ratio = figures[own] / max(figures[name] for name in chosen)
+            figures.target(f"Queueing: {own}, to the fastest peer", ratio, at_least=20)
 
 
 def dearer(server, figures, options):

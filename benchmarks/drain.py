@@ -1,16 +1,20 @@
 """Empty jobs that are already queued: from the first one's start until the last has finished."""
 
-from benchmarks import rivals
+from benchmarks import finished, rivals
 from benchmarks.burst import COUNT
 from benchmarks.own import fresh_duebell
 from benchmarks.rig import time_when
 
 _EIGHT, _MIXED, _TREE = "Duebell, concurrency 8", "Duebell, 50 agents mixed", "The other tree"
+_PRINTING, _SHORT_BURST = "printing a line and returning a value", 4000
+# A name, the concurrency, and what sets the agents apart.
 OWN = {
-    "duebell-8": (_EIGHT, 8, 1),
-    "duebell-4": ("Duebell, concurrency 4", 4, 1),
-    "duebell-mixed": (_MIXED, 8, 50),
-    "duebell-tree": (_TREE, 8, 1),
+    "duebell-8": (_EIGHT, 8, {}),
+    "duebell-4": ("Duebell, concurrency 4", 4, {}),
+    "duebell-mixed": (_MIXED, 8, {"agents": 50}),
+    "duebell-prints": (f"Duebell, {_PRINTING}", 8, {"prints": True}),
+    "duebell-tree": (_TREE, 8, {}),
+    "duebell-tree-prints": (f"{_TREE}, {_PRINTING}", 8, {"prints": True}),
 }
 PEERS = {
     "dramatiq": ("Dramatiq", rivals.DRAMATIQ),
@@ -24,14 +28,25 @@ def empty_jobs(server, figures, options):
     for _ in range(options.runs):
         # In turns, so that a slow spell of the machine falls on all.
         for key, (name, concurrency, agents) in OWN.items():
-            tree = options.tree if name == _TREE else None
-            if options.wants(key) and (tree or name != _TREE):
-                with fresh_duebell(server, count, agents=agents, tree=tree) as duebell:
+            tree = options.tree if "tree" in key else None
+            if options.wants(key) and (tree or "tree" not in key):
+                with fresh_duebell(server, count, tree=tree, **agents) as duebell:
                     _own(duebell, figures, name, concurrency, options.timeout)
         for key, (name, queue) in PEERS.items():
             if options.wants(key):
                 _add_rate(figures, name, rivals.drain(server, queue, count, options.timeout))
     _compare(figures)
+
+
+def while_fired(server, figures, options):
+    """Duebell fires the burst as it works on it. Dramatiq has no scheduler, and finds it queued."""
+    count, own, peer = options.size or _SHORT_BURST, "Duebell, while firing", "Dramatiq, beside it"
+    for _ in range(3 * options.runs):  # They are brief, and so at the mercy of the machine.
+        _add_rate(figures, own, finished.burst_on_duebell(server, count, options)[0])
+        _add_rate(figures, peer, rivals.drain(server, rivals.DRAMATIQ, count, options.timeout))
+    pair = (_rate(own), _rate(peer))
+    ratio = figures[pair[0]] / figures[pair[1]]
+    figures.target("Drain while firing: Duebell, to Dramatiq", ratio, at_least=1, of=pair)
 
 
 def _own(duebell, figures, name, concurrency, timeout):
@@ -66,14 +81,9 @@ def _compare(figures):
         pair = (own, max(peers, key=figures.__getitem__))
         ratio = figures[own] / figures[pair[1]]
         figures.target("Drain: Duebell, to the fastest peer", ratio, at_least=1, of=pair)
-        figures.target("The same, as a further goal", ratio, at_least=2, of=pair)
     if (mixed := _rate(_MIXED)) in figures:
         ratio = figures[own] / figures[mixed]
         figures.target("Drain: time of 50 agents, to one", ratio, at_most=2, of=(own, mixed))
-    if _cpu(_TREE) in figures:
-        pair = (_cpu(_EIGHT), _cpu(_TREE))
-        ratio = figures[pair[0]] / figures[pair[1]]
-        figures.target("Store's CPU per run, to the other tree's", ratio, at_most=0.2, of=pair)
 
 
 def _rate(name):

@@ -25,7 +25,7 @@ def all_finished(server, figures, options):
     for _ in range(options.runs):
         # In turns, so that a slow spell of the machine falls on all.
         if options.wants("duebell"):
-            add(_DUEBELL, *_own(server, count, options))
+            add(_DUEBELL, *burst_on_duebell(server, count, options))
         for name, scheduler, queue in chosen:
             with rivals.about_to_fire(server, scheduler, count, queue) as scene:
                 add(name, scene.finish(options.timeout), scene.due)
@@ -36,7 +36,7 @@ def all_finished(server, figures, options):
         figures.target(name, ratio, at_least=2, of=(own, fastest))
 
 
-def _own(server, count, options):
+def burst_on_duebell(server, count, options):
     with fresh_duebell(server, count) as duebell:
         worker, replica = duebell.start_worker(options.concurrency), duebell.start_replica()
         duebell.create()

@@ -1,7 +1,6 @@
 """The store's memory for each kind of thing that it keeps."""
 
 from benchmarks.burst import COUNT, DUE, FUNCTION, same_expression
-from benchmarks.catalogs import large_catalog
 from benchmarks.own import fresh_duebell
 from benchmarks.rig import fresh_rig
 from duebell import Client
@@ -11,7 +10,7 @@ from tests.support.stepping import SteppedReplica, SteppedWorker
 def kinds(server, figures, options):
     with fresh_rig(server) as rig, Client(server.url) as client:
         empty = rig.memory()
-        client.apply(large_catalog(rig, COUNT))
+        client.apply(rig.large_catalog(COUNT))
         figures.add("Idle catalog instance", (rig.memory() - empty) / COUNT, "bytes")
     with fresh_rig(server) as rig:
         empty = rig.memory()

@@ -18,11 +18,12 @@ _CREATE = Path(__file__).with_name("create_bindings.py")
 class Duebell:
     """Binding n calls one of `agents` in turn. `tree` is another source tree to run instead."""
 
-    def __init__(self, rig, count, agents, tree):
+    def __init__(self, rig, count, agents, tree, prints):
         self.rig, self.count, self.tally = rig, count, Tally(rig.folder, count)
         self._agents = [f"empty_{n}" for n in range(agents)]
         self._tree, self._worker = tree, None
         self._environment = self.tally.environment | {"BENCHMARK_AGENTS": str(agents)}
+        self._environment["BENCHMARK_PRINTS"] = "1" if prints else ""
         self._environment["DUEBELL_NAMESPACE"] = rig.store.namespace
         if tree:
             paths = (str(tree / "scheduler"), str(tree / "workers"))
@@ -43,10 +44,8 @@ class Duebell:
             self.rig.put(requests)
 
     def promise_a_worker(self):
-        """Else the bindings would be parked until one came, and no run queued."""
-        keys = self.rig.store.keys
         for agent in self._agents:
-            self.rig.redis.zadd(f"{keys.serves}{keys.namespace}.agent.{agent}", {"coming": "inf"})
+            self.rig.promise_a_worker(f"{self.rig.store.namespace}.agent.{agent}")
 
     def start_replica(self, *, pages=True):
         http = ("--http", f"127.0.0.1:{free_port()}") if pages else ("--no-http",)
@@ -78,9 +77,9 @@ class Duebell:
 
 
 @contextmanager
-def fresh_duebell(server, count, *, agents=1, tree=None):
+def fresh_duebell(server, count, *, agents=1, tree=None, prints=False):
     with fresh_rig(server) as rig:
-        duebell = Duebell(rig, count, agents, tree)
+        duebell = Duebell(rig, count, agents, tree, prints)
         # Written directly: this tree's scripts would give an empty store this tree's format.
         # An hour early, so that a replica does not read ahead a burst that is half written.
         rig.redis.hset(rig.store.keys.meta, "clock_frozen_at", DUE - 3600)

@@ -13,6 +13,7 @@ from duebell.bindings.requests import Request
 from duebell.bindings.specs import build_spec
 from duebell.store import bindings
 from duebell.store.handle import Store
+from tests.support.catalogs import action, resources, write_catalog
 from tests.support.clock import Clock
 from tests.support.processes import Processes
 from tests.support.servers import free_port
@@ -58,6 +59,23 @@ class Rig:
         process = self.processes.start("duebell", "worker", *app, *options)
         process.await_event("worker_ready")
         return process
+
+    def promise_a_worker(self, queue):
+        """Else an agent's bindings would be parked until one came, and no run queued."""
+        self.redis.zadd(self.store.keys.serves + queue, {"coming": "inf"})
+
+    def large_catalog(self, count):
+        """The folder of one with so many instances, all due at noon."""
+        command = ["vacuumdb", "{{ origin_resource.name }}"]
+        vacuum = action(
+            "vacuum_{{ origin_resource.name }}",
+            "{{ origin_resource.at }}",
+            'origin_resource = "database"',
+            command,
+        )
+        graph = resources({f"db{n}": {"at": "0 12 * * *"} for n in range(count)})
+        files = {"actions/a.toml": vacuum, "graph/g.json": graph}
+        return write_catalog(self.folder / "catalog", files)
 
     def count(self, statistic):
         return int(self.redis.hget(self.store.keys.stats, statistic) or 0)

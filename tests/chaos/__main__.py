@@ -16,7 +16,7 @@ from tests.chaos.checker import check
 from tests.chaos.faults import FAILOVERS, FAULTS_ON
 from tests.chaos.package import GUARDS, SHORTEST_LEASE, copy_without
 from tests.chaos.soak import Soak
-from tests.chaos.workload import GROUPED
+from tests.chaos.workload import Size
 
 _DEFAULT_GUARDS = ("take", "events", "suspend", "disown", "stale-answer", "wait", "resend")
 _SHORT_SLOTS, _FAILOVERS = 800, 2
@@ -30,9 +30,16 @@ _SEEN_AT_ONCE = {"started twice", "overlap", "over limit", "worked on", "inciden
 @click.option("--slots", type=click.IntRange(1), default=8000, show_default=True)
 @click.option("--faults", type=click.IntRange(0), help="Default: each kind of fault once.")
 @click.option(
+    "--quick",
+    type=click.IntRange(Size().quick),
+    default=Size().quick,
+    show_default=True,
+    help="So many bindings have a quick agent. With more, the slots pass sooner.",
+)
+@click.option(
     "--grouped",
     type=click.IntRange(1),
-    default=GROUPED,
+    default=Size().grouped,
     show_default=True,
     help="So many bindings are in groups of limit 4, up to 100 in each.",
 )
@@ -60,7 +67,7 @@ _SEEN_AT_ONCE = {"started twice", "overlap", "over limit", "worked on", "inciden
     help="Soak on this alone, and remove no guard: one server, a primary and its replica under "
     "Sentinel, or a Cluster of six nodes.",
 )
-def main(slots, faults, seed, only, without, grouped, store):
+def main(slots, faults, seed, only, without, store, **counts):
     """Soak three replicas and four workers in faults, and account for every slot.
 
     Then soak them in failovers that lose writes. Last, soak copies of the package that each lack
@@ -74,32 +81,33 @@ def main(slots, faults, seed, only, without, grouped, store):
             raise click.UsageError(f"{name} needs --store {fitting}.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.pop("RQ_KEY_PREFIX", None)  # The fleet does not inherit it.
-    repeat = how_to_repeat(slots, faults, seed, only, without, grouped, store)
+    size = Size(**counts)
+    repeat = how_to_repeat(slots, faults, seed, only, without, size, store)
     click.echo(f"{repeat}\n")
     passed = False
     try:
-        passed = all([*_trials(slots, faults, seed, only, without, grouped, store)])
+        passed = all([*_trials(slots, faults, seed, only, without, size, store)])
     finally:
         if not passed:
             click.echo(f"FAILED. {repeat}")
     sys.exit(0 if passed else 1)
 
 
-def how_to_repeat(slots, faults, seed, only, without, grouped, store):
-    given = {"seed": seed, "slots": slots, "faults": faults, "grouped": grouped, "store": store}
+def how_to_repeat(slots, faults, seed, only, without, size, store):
+    given = {"seed": seed, "slots": slots, "faults": faults, **size._asdict(), "store": store}
     options = [f"--{name} {value}" for name, value in given.items() if value is not None]
     options += [f"--only {name}" for name in only] + [f"--without {name}" for name in without]
     return f'Seed {seed}. To repeat: make chaos ARGS="{" ".join(options)}"'
 
 
-def _trials(slots, faults, seed, only, without, grouped, store):
+def _trials(slots, faults, seed, only, without, size, store):
     if not without:
         names = only or list(FAULTS_ON[store or "server"])
         dealt = _deal(names, len(names) if faults is None else faults, Random(seed))
-        yield _soak(slots, dealt, seed, store or "server", grouped)
+        yield _soak(slots, dealt, seed, store or "server", size)
     if plain := not (only or without or store):
         dealt = _deal(list(FAILOVERS), _FAILOVERS, Random(seed))
-        yield _soak(_SHORT_SLOTS, dealt, seed, "sentinel", GROUPED)
+        yield _soak(_SHORT_SLOTS, dealt, seed, "sentinel", Size())
     for guard in _DEFAULT_GUARDS if plain else without:
         yield any(_soak_without(guard, seed + n) for n in range(_GUARD_TRIES))
 
@@ -110,10 +118,10 @@ def _deal(names, count, random):
     return [name for deck in decks for name in deck][:count]
 
 
-def _soak(slots, faults, seed, store, grouped):
+def _soak(slots, faults, seed, store, size):
     click.echo(f"Soak ({store}): at least {slots:,} slots, {len(faults)} faults, seed {seed}")
     soak, started = Soak(_new_folder(), {}, store), time.monotonic()
-    soak.run(slots, faults, seed, grouped)
+    soak.run(slots, faults, seed, size)
     verdict, seconds = check(soak.evidence), time.monotonic() - started
     click.echo("\n".join(summary.figures(soak, verdict, seconds)))
     outcome = f"{len(verdict.violations):,} violations in {seconds:.0f} s"
@@ -125,7 +133,7 @@ def _soak_without(name, seed):
     click.echo(f"Without the guard '{name}': {guard.times} of {guard.provoked_by}, seed {seed}")
     soak = Soak(folder, copy_without(name, folder / "package"), guard.store, SHORTEST_LEASE)
     at_once = guard.shows_as in _SEEN_AT_ONCE
-    soak.run(_SHORT_SLOTS, [guard.provoked_by] * guard.times, seed, settle=not at_once)
+    soak.run(_SHORT_SLOTS, [guard.provoked_by] * guard.times, seed, Size(), settle=not at_once)
     verdict, seconds = check(soak.evidence), time.monotonic() - started
     if at_once:
         verdict.violations = [each for each in verdict.violations if each.kind in _SEEN_AT_ONCE]

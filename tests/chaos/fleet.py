@@ -9,15 +9,14 @@ from tests.chaos.evidence import Absence
 from tests.chaos.stores import proxy_for
 from tests.chaos.waits import until
 
-KEEP_HISTORY, MAX_RUNS = 30, 500
-# Those of about ten beats: trimming goes on all the time, close behind the reader.
-EVENTS_PER_BINDING = 40
+KEEP_HISTORY = 30
+# Those of about four and ten beats: trimming goes on all the time, close behind the reader.
+RUNS_PER_BINDING, _EVENTS_PER_BINDING = 4, 40
 
 _APP_DIR = Path(__file__).with_name("app")
 _COMMANDS = {
     "replica": (
         f"serve --no-http --schedule-poll-interval 50ms --keep-history {KEEP_HISTORY} "
-        f"--max-runs {MAX_RUNS} "
         "--keep-slot-keys 60s --keep-output 4096 --max-output 16384"
     ).split(),
     "worker": ["worker", "--import", "soaked", "--app-dir", _APP_DIR, "--concurrency", 4],
@@ -51,11 +50,13 @@ class Node:
 
 
 class Fleet:
-    def __init__(self, stack, server, processes, environment, absences, max_events):
+    def __init__(self, stack, server, processes, environment, absences, bindings):
         def options(role, number):
             """The first replica serves only the soak's own namespace."""
             shared = ["--all-namespaces", "--namespace", "duebell"] if number else []
-            return ["--max-events", max_events, *shared] if role == "replica" else []
+            limits = ["--max-events", _EVENTS_PER_BINDING * bindings]
+            limits += ["--max-runs", RUNS_PER_BINDING * bindings]
+            return [*limits, *shared] if role == "replica" else []
 
         self._absences = absences
         self._killed, self._wanted_whole = set(), []

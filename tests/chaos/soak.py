@@ -16,7 +16,7 @@ from tests.chaos.application import Application
 from tests.chaos.clockwork import Clockwork
 from tests.chaos.evidence import Delivery, Evidence
 from tests.chaos.faults import FAULTS_ON
-from tests.chaos.fleet import EVENTS_PER_BINDING, KEEP_HISTORY, MAX_RUNS, Fleet
+from tests.chaos.fleet import KEEP_HISTORY, RUNS_PER_BINDING, Fleet
 from tests.chaos.neighbours import Neighbours
 from tests.chaos.observer import Observer
 from tests.chaos.package import script_calls
@@ -51,12 +51,12 @@ class Soak:
         self._active, self.application, self._calm = [], None, False
         self._shortest_beats = [_SHORTEST_BEAT]
 
-    def run(self, slots, faults, seed, grouped=workload.GROUPED, *, settle=True):
+    def run(self, slots, faults, seed, size, *, settle=True):
         """`faults` are names, in order. They are spread evenly over the slots."""
-        self._max_events = EVENTS_PER_BINDING * (workload.UNGROUPED + grouped)
+        self._size = size
         with ExitStack() as stack:
             self._start(stack)
-            self._define(grouped, Random(seed))
+            self._define(Random(seed))
             self.neighbours = Neighbours(self.store, Random(seed))
             try:
                 self._disturb(slots, faults, Random(seed))
@@ -152,7 +152,7 @@ class Soak:
             processes,
             self._environment | {"DUEBELL_NOTIFY": self.receiver.url},
             self.evidence.absences,
-            self._max_events,
+            self._size.about,
         )
         block(until(lambda: all(node.is_ready() for node in self.fleet.nodes), "the fleet"))
         self.await_replicas()
@@ -160,10 +160,10 @@ class Soak:
         effects = stack.enter_context((self.folder / "effects").open("rb"))
         self.observer = Observer(self.store, self.client, self.evidence, effects)
 
-    def _define(self, grouped, random):
+    def _define(self, random):
         functions = self._kind != "cluster"  # RQ's worker needs a single server.
         workload.create_bindings(
-            self.client, self.folder, self.evidence, grouped=grouped, functions=functions
+            self.client, self.folder, self.evidence, self._size, functions=functions
         )
         self._periodic = {b: table for b, table in self.evidence.timetables.items() if table.period}
         self.application = Application(self.client, self.clock, self.evidence, random)
@@ -202,8 +202,8 @@ class Soak:
         block(until(lambda: not self.application.uncollected(), "one-offs to be collected"))
         block(until(lambda: self._step() and self._has_told_all(), "failures to be told"))
         if self.evidence.memory:
-            ended = self.store.keys.ended
-            block(until(lambda: self.server.redis.zcard(ended) <= MAX_RUNS, "retention"))
+            ended, most = self.store.keys.ended, RUNS_PER_BINDING * self._size.about
+            block(until(lambda: self.server.redis.zcard(ended) <= most, "retention"))
             self.observer.measure_memory()
 
     def _step(self):

@@ -3,15 +3,14 @@
 import sys
 from itertools import cycle, product
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.chaos import stock
 from tests.chaos.evidence import Timetable
 from tests.support.catalogs import action, write_catalog
 
-GROUPED, UNGROUPED = 12, 120  # The second is approximate.
 EDITED = [f"edited-{n}" for n in range(6)]
 CALENDAR = "soak"
-_QUICK = 92
 _GROUP_SIZE, _GROUP_LIMIT = 100, 4
 _FUNCTION = "tests.chaos.app.plain.function"
 _COMMAND = (sys.executable, "-IS", str(Path(__file__).with_name("app") / "plain.py"))
@@ -36,9 +35,20 @@ _OTHERS = [
 ]
 
 
-def create_bindings(client, folder, evidence, *, grouped, functions):
+class Size(NamedTuple):
+    """How many bindings there are of the two kinds that can be many."""
+
+    quick: int = 92
+    grouped: int = 12
+
+    @property
+    def about(self):
+        return self.quick + self.grouped + 28
+
+
+def create_bindings(client, folder, evidence, size, *, functions):
     """Notes each one's timetable and each group's limit, worked out here and not by the product."""
-    timetables = evidence.timetables = _unnamed(client)
+    timetables = evidence.timetables = _unnamed(client, size.quick)
 
     def put(name, second=0, **options):
         timing = {} if "after" in options else {"cron": f"{second} * * * * *"}
@@ -65,7 +75,7 @@ def create_bindings(client, folder, evidence, *, grouped, functions):
     client.put_calendar(CALENDAR, weekend="none")
     for n, catchup in enumerate(("skip", "once", "all")):
         put(f"business-{n}", 15 * n, agent="quick", calendar=CALENDAR, catchup=catchup)
-    for n in range(grouped):
+    for n in range(size.grouped):
         group = {"group": f"four-{n // _GROUP_SIZE}", "group_limit": _GROUP_LIMIT}
         put(f"limited-{n:04}", agent="limited", retries=n % 2, **group)
     for n in range(3):  # The lowest limit holds.
@@ -98,8 +108,8 @@ def _apply_actions(client, folder):
     }
 
 
-def _unnamed(client):
-    quick = [("quick", {}, policy) for _, policy in zip(range(_QUICK), cycle(_POLICIES))]
+def _unnamed(client, count):
+    quick = [("quick", {}, policy) for _, policy in zip(range(count), cycle(_POLICIES))]
     timetables = {}
     for n, (agent, params, options) in enumerate(quick + _OTHERS):
         policy = {"overlap": "skip"} | options

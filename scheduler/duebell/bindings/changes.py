@@ -101,6 +101,7 @@ class Stored:
     served: Collection[str] = ()  # The agents of live workers.
     signatures: Mapping[str, Sequence[Schema | None]] = field(default_factory=dict)  # Theirs.
     read_at: float = 0  # When `now` was read, on the monotonic clock.
+    presumed: bool = False  # Nothing was read. The store refuses the write if it is otherwise.
     # Read only if the change concerns one. `bindings` then has those that it reaches.
     calendars: dict[str, StoredCalendar] = field(default_factory=dict)
     removed: dict[str, Removed] = field(default_factory=dict)  # Those that may return.

@@ -142,7 +142,8 @@ def _carry_out(
         for batch in pages(writes, _BATCH):
             now = _now(store, planned.stored)
             placements = [each.placement(now) for each in batch]
-            written = set(bindings.put(store, placements, now, token, views))
+            presumed = planned.stored.presumed
+            written = set(bindings.put(store, placements, now, token, views, presumed=presumed))
             done.writes += [write for write in batch if write.spec.id in written]
             is_whole &= len(written) == len(batch)
             progress(count := count + len(batch), total)

@@ -1,13 +1,14 @@
 """Changing bindings by hand: create, put and update."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from duebell.agents import Agent
 from duebell.bindings import lookup
-from duebell.bindings.changes import Current, Plan, Scope, Wanted
+from duebell.bindings.changes import Current, Plan, Scope, Stored, Wanted
 from duebell.bindings.commit import commit, prepare
 from duebell.bindings.implied_zones import with_implied_zone
 from duebell.bindings.requests import Request, edited
@@ -44,12 +45,24 @@ def put(store: Store, request: Request, agents: Agents, if_revision: int | None 
     """Create a named binding, or replace its definition. Revision 0 means that there is none."""
     check_name(request.name)
     make_plan = partial(plan_put, store, request, agents, if_revision)
-    return _commit(store, ids.named_id(request.name or ""), make_plan)
+    first = None
+    if presumed := bindings.presume_absent(store, request.name):
+        with suppress(InvalidError, RefusedError):  # It may be in order for one that exists.
+            first = make_plan(presumed)
+    result = _commit(store, ids.named_id(request.name or ""), make_plan, first)
+    store.recent.added = request.name if result.created else None
+    return result
 
 
-def plan_put(store: Store, request: Request, agents: Agents, if_revision: int | None) -> Plan:
-    refuse_ids_as_names(store, [request.name or ""])
-    return _plan(store, ids.named_id(request.name or ""), lambda _: request, agents, if_revision)
+def plan_put(
+    store: Store,
+    request: Request,
+    agents: Agents,
+    if_revision: int | None,
+    stored: Stored | None = None,
+) -> Plan:
+    refuse_ids_as_names(store, [name := request.name or ""])
+    return _plan(store, ids.named_id(name), lambda _: request, agents, if_revision, stored)
 
 
 def update(
@@ -115,10 +128,11 @@ def _plan(
     request_for: Callable[[Current | None], Request],
     agents: Agents,
     if_revision: int | None,
+    stored: Stored | None = None,
 ) -> Plan:
     if if_revision is not None and (type(if_revision) is not int or if_revision < 0):
         raise InvalidError("it must be a binding's revision, or 0 for none.", key="if_revision")
-    stored = bindings.read_current(store, [binding_id])
+    stored = stored or bindings.read_current(store, [binding_id])
     old = stored.bindings.get(binding_id)
     request = request_for(old)
     _check_revision(old, request.name or binding_id, if_revision)
@@ -148,8 +162,10 @@ def _check_revision(old: Current | None, name: str, revision: int | None) -> Non
     )
 
 
-def _commit(store: Store, binding_id: str, make_plan: Callable[[], Plan]) -> Created:
-    done = commit(store, make_plan(), make_plan)
+def _commit(
+    store: Store, binding_id: str, make_plan: Callable[[], Plan], first: Plan | None = None
+) -> Created:
+    done = commit(store, first or make_plan(), make_plan)
     view = done.stored.views.get(binding_id) or lookup.get(store, binding_id)
     notes = [text for _, text in done.warnings]
     # For `create`, mending a damaged binding counts as creating it.

@@ -1,5 +1,6 @@
 """The `duebell` command. Each subcommand's module is imported only when it is needed."""
 
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -88,3 +89,4 @@ def main(redis_url: str | None, namespace: str | None) -> None:
       duebell why rotate_keys
     """
     hide_secrets()
+    gc.set_threshold(50_000)  # At Python's own, a fifth of a long list's time goes on collecting.

@@ -69,6 +69,7 @@ def read_current(store: Store, binding_ids: Sequence[str], token: str | None = N
         page = binding_ids[start : start + _READ_BATCH]
         reply = store.run("bindings/read", ids=page, with_removed=True)
         stored.now, stored.format_is_newest = reply["now"], reply.get("format", FORMAT) == FORMAT
+        store.recent.clock_offset = stored.now - time.monotonic()
         found = _decode(store, reply)
         stored.bindings |= {each.id: each.current() for each in found}
         if len(binding_ids) == 1:
@@ -79,6 +80,14 @@ def read_current(store: Store, binding_ids: Sequence[str], token: str | None = N
         if start % (10 * _READ_BATCH) == 0:
             renew_lock(store, token)
     return stored
+
+
+def presume_absent(store: Store, name: str | None) -> Stored | None:
+    """In place of a read, if the name is likely to be new because the last one was."""
+    offset, at = store.recent.clock_offset, time.monotonic()
+    if offset is None or store.recent.added in (None, name):
+        return None
+    return Stored(at + offset, {}, read_at=at, presumed=True)
 
 
 def _removed(item: dict[str, Any]) -> Removed:
@@ -112,6 +121,8 @@ def put(
     now: int,
     token: str | None = None,
     views: dict[str, Binding] | None = None,
+    *,
+    presumed: bool = False,
 ) -> list[str]:
     """Write bindings, as planned at `now`, and return the ids of those that were written.
 
@@ -119,10 +130,8 @@ def put(
     With `views`, the same round trip reads them back into that.
     """
     entries = [_encode(store, placement) for placement in placements]
-    written, read_back = [], views is not None
-    for reply in in_batches(
-        store, "bindings/put", "bindings", entries, now=now, token=token, read_back=read_back
-    ):
+    written, options = [], {"token": token, "read_back": views is not None, "presumed": presumed}
+    for reply in in_batches(store, "bindings/put", "bindings", entries, now=now, **options):
         written += reply["written"]
         if views is not None:
             views |= {each.id: binding_view(each) for each in _decode(store, reply["read"])}

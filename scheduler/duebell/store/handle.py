@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import msgpack
@@ -34,6 +35,14 @@ def resolve_namespace(given: str | None) -> str:
     return (os.environ.get(_NAMESPACE_VARIABLE) or DEFAULT_NAMESPACE) if given is None else given
 
 
+@dataclass(slots=True)
+class Recent:
+    """What the last calls found. It may be out of date, so a script checks what rests on it."""
+
+    clock_offset: float | None = None  # The store's time, less the monotonic clock's.
+    added: str | None = None  # The name of the last `put`, if that was new.
+
+
 class Store:
     """Safe to share between threads. It connects on first use."""
 
@@ -54,6 +63,7 @@ class Store:
         self._scripts: dict[str, Script] = {}
         self._server: dict[str, str] = {}
         self.by: str | None = None
+        self.recent = Recent()
 
     def acting_as(self, by: str | None) -> Self:
         """The same connections. Changes made through it go on record as by that person."""
@@ -67,7 +77,7 @@ class Store:
             return self
         other = copy(self)
         other.namespace, other.keys = namespace, Keys(namespace, tagged=self.keys.tagged)
-        other._scripts, other._server = {}, {}
+        other._scripts, other._server, other.recent = {}, {}, Recent()
         if is_cluster(self.url):
             other.client = connect(self.url, other.keys.meta, *self._timeouts)
         return other

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from duebell.errors import StoreUnsupportedError
 from duebell.model import ids
 from duebell.store import codec
-from duebell.store.handle import Store
+from duebell.store.handle import Recent, Store
 from duebell.store.keys import DEFAULT_NAMESPACE, Keys
 from duebell.store.settings import DEFINITION_FIELDS
 
@@ -26,6 +26,11 @@ class MemoryStore(Store):
         self.url = self.address = "memory"
         self.namespace, self.keys, self.by = DEFAULT_NAMESPACE, Keys(DEFAULT_NAMESPACE), None
         self._data, self._lock = _Data(self.keys, now), threading.Lock()
+
+    @property
+    def recent(self) -> Recent:  # type: ignore[override]
+        """Nothing is presumed, since there is no round trip to save."""
+        return Recent()
 
     @contextmanager
     def connection(self) -> Iterator[Any]:

@@ -68,7 +68,7 @@ CONSTANTS: dict[str, object] = {
     # A run's result, inputs or error counts toward max_output if it has more bytes than this.
     "bulky_over": 512,
     # A history is folded into its ledger this long after it has more than so many entries.
-    "fold_over": 5,
+    "fold_over": 4,
     "fold_delay": 30,
     "max_unfolded": 5000,
     "lease": LEASE,

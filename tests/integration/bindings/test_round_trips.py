@@ -7,8 +7,10 @@ import pytest
 
 import duebell
 from duebell.bindings import commit
+from duebell.notation.durations import DAY
 from duebell.store.handle import Store
 from tests.support.stepping import VersionedWorker
+from tests.support.story import NOON
 
 READ, PUT = "bindings/read", "bindings/put"
 
@@ -17,10 +19,10 @@ READ, PUT = "bindings/read", "bindings/put"
 def scripts_of(client, monkeypatch):
     monkeypatch.setattr(commit, "_CLOCK_IS_FRESH_FOR", 60)
 
-    def put(**options):
+    def put(name="report", **options):
         with patch.object(Store, "run", autospec=True, side_effect=Store.run) as run:
-            result = client.put("report", agent="job", **options)
-        assert result.binding == client.get("report")
+            result = client.put(name, agent="job", **options)
+        assert result.binding == client.get(name)
         return [call.args[1] for call in run.call_args_list]
 
     return put
@@ -30,6 +32,50 @@ def test_a_put_reads_once_and_writes_only_if_it_must(scripts_of):
     assert scripts_of(cron="0 6 * * *", force=True) == [READ, PUT]
     assert scripts_of(cron="0 6 * * *", force=True) == [READ]
     assert scripts_of(cron="0 7 * * *", labels={"a": "b"}, force=True) == [READ, PUT]
+
+
+DAILY = {"cron": "0 6 * * *", "force": True}
+
+
+@pytest.fixture
+def adding(scripts_of, clock):
+    """The last put was of a new name, and no time passes."""
+    clock.freeze(NOON)
+    with patch("time.monotonic", return_value=0):
+        scripts_of("old", **DAILY)
+        yield
+
+
+def test_new_names_in_a_row_take_one_round_trip_each(adding, scripts_of, client):
+    assert [scripts_of(name, **DAILY) for name in "ab"] == [[PUT], [PUT]]
+    assert client.get("b").next_due == client.get("old").next_due
+
+
+def test_a_name_that_was_presumed_new_is_not_overwritten(adding, scripts_of, client):
+    scripts_of("new", **DAILY)
+    assert scripts_of("old", **DAILY) == [PUT, READ]
+    assert client.get("old").revision == 1
+    assert scripts_of("new", **DAILY) == [READ]
+
+
+def test_a_presumed_put_keeps_to_if_revision(adding, scripts_of, client):
+    scripts_of("new", **DAILY)
+    with pytest.raises(duebell.StaleError):
+        scripts_of("old", every="1h", force=True, if_revision=0)
+    scripts_of("old", every="1h", force=True, if_revision=1)
+    assert client.get("old").every == 3600
+
+
+def test_a_put_is_planned_again_if_the_clock_has_jumped(adding, scripts_of, client, clock):
+    clock.freeze(NOON + 10 * DAY)
+    assert scripts_of("new", delay="1h", force=True) == [PUT, READ, PUT]
+    assert client.get("new").at.timestamp() == NOON + 10 * DAY + 3600
+
+
+def test_a_name_that_was_deleted_is_read_first(adding, scripts_of, client):
+    scripts_of("new", **DAILY)
+    client.delete("old")
+    assert scripts_of("old", **DAILY) == [PUT, READ, PUT]
 
 
 def test_the_answer_has_every_field_of_a_binding(client):

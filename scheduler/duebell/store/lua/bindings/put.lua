@@ -3,7 +3,7 @@
 -- One that exists is written only if it is still the `expected` one.
 -- In:  token (the catalog's lock, if they are a catalog's), now (as the plans had it), and bindings
 --      of {id, fields, work, payload, needs, diagnostic, auto_run (a run's id)} and the fields of
---      bindings/placement.py's Placement; read_back
+--      bindings/placement.py's Placement; read_back; presumed (nothing was read for the plan)
 -- Out: done (how many of the list were dealt with), written (ids), read (with read_back, all of
 --      them as they now are); or overtaken
 
@@ -152,8 +152,16 @@ local function put(binding, new, is_listed)
   return true
 end
 
+-- A plan that was made without a read takes this for granted.
+local function is_as_presumed(id)
+  return math.floor(clock.now) == args.now and meta.number('format') == C.format
+    and not (call('ZSCORE', K.bindings, id) or call('ZSCORE', K.due, id)
+      or call('ZSCORE', K.removed, id))
+end
+
 -- Whether the store is still as the planner read it.
 local function is_as_planned(binding, new)
+  if args.presumed and not is_as_presumed(new.id) then return false end
   -- Another edit may have reversed the chain since the plan was made.
   if new.fields.after and definitions.would_loop(new.id, new.fields.after) then return false end
   if not calendars.allow(new) then return false end
