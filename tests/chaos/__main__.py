@@ -82,7 +82,7 @@ def main(slots, faults, seed, only, without, store, **counts):
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.pop("RQ_KEY_PREFIX", None)  # The fleet does not inherit it.
     size = Size(**counts)
-    repeat = how_to_repeat(slots, faults, seed, only, without, size, store)
+    repeat = how_to_repeat(slots, faults, seed, only, without, store, **counts)
     click.echo(f"{repeat}\n")
     passed = False
     try:
@@ -93,8 +93,8 @@ def main(slots, faults, seed, only, without, store, **counts):
     sys.exit(0 if passed else 1)
 
 
-def how_to_repeat(slots, faults, seed, only, without, size, store):
-    given = {"seed": seed, "slots": slots, "faults": faults, **size._asdict(), "store": store}
+def how_to_repeat(slots, faults, seed, only, without, store, **counts):
+    given = {"seed": seed, "slots": slots, "faults": faults, **counts, "store": store}
     options = [f"--{name} {value}" for name, value in given.items() if value is not None]
     options += [f"--only {name}" for name in only] + [f"--without {name}" for name in without]
     return f'Seed {seed}. To repeat: make chaos ARGS="{" ".join(options)}"'

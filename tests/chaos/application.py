@@ -6,7 +6,7 @@ from itertools import count
 
 from duebell.errors import NotFoundError, RefusedError
 from tests.chaos.evidence import Edit, Timetable
-from tests.chaos.workload import CALENDAR, EDITED
+from tests.chaos.workload import CALENDAR
 
 # Most share slots with another, so that an edit meets a slot that both timings have.
 _TIMINGS = [(60, 0), (120, 0), (60, 30), (180, 30), (60, 10)]
@@ -18,10 +18,10 @@ _MOST_CLOSINGS = 80
 
 
 class Application:
-    def __init__(self, client, clock, evidence, random):
+    def __init__(self, client, clock, evidence, random, edited):
         self._client, self._clock, self._evidence = client, clock, evidence
         self._random = random
-        self._timings, self._serial = dict.fromkeys(EDITED, (60, 0)), count()
+        self._timings, self._serial = dict.fromkeys(edited, (60, 0)), count()
         self._waiting = []  # One-offs that may not have fired.
         self._closings_left = _MOST_CLOSINGS
         self.has_due_set = True
@@ -30,8 +30,10 @@ class Application:
         """Just after a jump of the clock, so that it races with the replicas for what fell due."""
         # The checker orders timings by the clock, so none is set in time that is passing again.
         if self._clock.furthest() <= self._clock.now():
-            self._edit(self._random.choice(EDITED))
-            if self._closings_left and self.has_due_set and self._random.random() < 0.5:
+            self._edit(self._random.choice(list(self._timings)))
+            # Ever more seldom, so that some are left for the end of a long soak.
+            chance = (self._closings_left / _MOST_CLOSINGS) ** 2 / 2
+            if self.has_due_set and self._random.random() < chance:
                 self._close_for_a_moment()
         if self._waiting:
             self._move_or_delete(self._waiting.pop(self._random.randrange(len(self._waiting))))

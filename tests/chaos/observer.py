@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import defaultdict
 
 from duebell.notation.instants import to_datetime
 from duebell.store import ledgers
@@ -37,6 +38,7 @@ for _, places in ipairs(KEYS) do
 end
 return leaked
 """
+_FEW = 3  # Entries of a history, which mostly reach back to the last reading.
 
 
 class Observer:
@@ -44,16 +46,22 @@ class Observer:
         self._store, self._client, self._evidence = store, client, evidence
         self._effects, self._unended = effects, b""
         self.last_work, self.last_start = {}, {}  # A time for each run; an effect for each binding.
-        self._lines, self._newest = {}, {}
+        self._seen, self._newest = defaultdict(set), {}
         self._collected = set()
         self.last_success, self.with_a_run = {}, set()
         self.peak_memory = 0
 
     def read_history(self):
         bindings = [each for each in self._evidence.timetables if each not in self._collected]
-        for binding, stored in zip(bindings, ledgers.histories(self._store, bindings), strict=True):
-            known, self._lines[binding] = self._lines.get(binding, ()), set(stored)
-            new = [entry for entry in reversed(stored) if entry not in known]
+        histories = self._histories(bindings, _FEW)
+        behind = [
+            binding
+            for binding, stored in histories.items()
+            if len(stored) == _FEW and stored[-1] not in self._seen[binding]
+        ]
+        for binding, stored in (histories | self._histories(behind)).items():
+            new = [entry for entry in reversed(stored) if entry not in self._seen[binding]]
+            self._seen[binding].update(new)
             if len(new) >= KEEP_HISTORY:
                 self._evidence.incidents.append(f"{binding}'s history was trimmed unread")
             for entry in new:
@@ -103,6 +111,9 @@ class Observer:
         redis = self._store.client
         self._evidence.memory.append(redis.eval(_SIZE, 0))
         self.peak_memory = max(self.peak_memory, redis.info("memory")["used_memory"])
+
+    def _histories(self, bindings, limit=0):
+        return dict(zip(bindings, ledgers.histories(self._store, bindings, limit), strict=True))
 
     def _add(self, entry):
         history, index = self._evidence.history, self._newest.get(entry.binding)

@@ -1,5 +1,6 @@
 """One soak: start everything, let slots pass under faults, let it all settle, gather evidence."""
 
+import gc
 import io
 import time
 from collections import Counter
@@ -33,6 +34,7 @@ _SLOW_BEAT = 1
 # A follower's runs pile up, and may then end at once. They must be fewer than its history keeps.
 _SLOWEST_BEAT = 5
 _MOST_FAULTS_AT_ONCE = 4
+_TELL_EVERY = 60
 _MEMORY_SAMPLES = 60
 _LIST_EVERY = 3  # Beats, in which fewer runs end than are kept.
 _WARM_UP_BEATS = KEEP_HISTORY + 10
@@ -102,6 +104,7 @@ class Soak:
             self.observer.read_runs()
         if self._beats >= _WARM_UP_BEATS and self._beats % self._sample_every == 0:
             self.observer.measure_memory()
+        gc.freeze()  # Or walking the evidence would hold up the proxies, as if it were a fault.
         return True
 
     @contextmanager
@@ -166,14 +169,16 @@ class Soak:
             self.client, self.folder, self.evidence, self._size, functions=functions
         )
         self._periodic = {b: table for b, table in self.evidence.timetables.items() if table.period}
-        self.application = Application(self.client, self.clock, self.evidence, random)
+        self.application = Application(
+            self.client, self.clock, self.evidence, random, self._size.edited
+        )
         self.spare_bindings = [b for b in self.evidence.timetables if b.startswith("quick")]
 
     def _disturb(self, slots, faults, random):
         timetables = self._periodic.values()
         beats = slots / sum(_JUMP / timetable.period for timetable in timetables)
         self._sample_every = max(int(beats / _MEMORY_SAMPLES), 1)
-        begun, passed = 0, 0
+        begun, passed, tell_at = 0, 0, time.monotonic() + _TELL_EVERY
         while passed < slots or begun < len(faults) or self._active:
             block(until(self._step, "time to pass"))
             passed = sum(len(table.slots(int(self.clock.furthest()))) for table in timetables)
@@ -182,6 +187,9 @@ class Soak:
                     break
                 name, begun = faults[begun], begun + 1
                 self._active.append((name, self._faults[name](self, Random(random.random()))))
+            if time.monotonic() >= tell_at:
+                tell_at += _TELL_EVERY
+                print(f"  So far {passed:,} slots and {self.struck.total()} faults", flush=True)
             # Any phase of a burst may be the one that a fault meets.
             time.sleep(random.uniform(0, 0.08) if self._active else 0)
 

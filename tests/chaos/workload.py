@@ -9,7 +9,6 @@ from tests.chaos import stock
 from tests.chaos.evidence import Timetable
 from tests.support.catalogs import action, write_catalog
 
-EDITED = [f"edited-{n}" for n in range(6)]
 CALENDAR = "soak"
 _GROUP_SIZE, _GROUP_LIMIT = 100, 4
 _FUNCTION = "tests.chaos.app.plain.function"
@@ -42,8 +41,13 @@ class Size(NamedTuple):
     grouped: int = 12
 
     @property
+    def edited(self):
+        """Their names. A long soak needs more of them, since a ledger keeps 200 timings."""
+        return [f"edited-{n}" for n in range(self.quick // 15)]
+
+    @property
     def about(self):
-        return self.quick + self.grouped + 28
+        return self.quick + self.grouped + len(self.edited) + 22
 
 
 def create_bindings(client, folder, evidence, size, *, functions):
@@ -70,7 +74,7 @@ def create_bindings(client, folder, evidence, size, *, functions):
             evidence.limits[group] = min(limit, evidence.limits.get(group, limit))
         return binding.binding_id
 
-    for name, overlap in zip(EDITED, cycle(("skip", "allow"))):
+    for name, overlap in zip(size.edited, cycle(("skip", "allow"))):
         put(name, agent="quick", overlap=overlap)
     client.put_calendar(CALENDAR, weekend="none")
     for n, catchup in enumerate(("skip", "once", "all")):
