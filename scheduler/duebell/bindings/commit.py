@@ -143,7 +143,7 @@ def _carry_out(
             now = _now(store, planned.stored)
             placements = [each.placement(now) for each in batch]
             presumed = planned.stored.presumed
-            written = set(bindings.put(store, placements, now, token, views, presumed=presumed))
+            written = set(bindings.put(store, placements, now, token, views, presumed))
             done.writes += [write for write in batch if write.spec.id in written]
             is_whole &= len(written) == len(batch)
             progress(count := count + len(batch), total)

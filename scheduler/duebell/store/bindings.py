@@ -121,7 +121,6 @@ def put(
     now: int,
     token: str | None = None,
     views: dict[str, Binding] | None = None,
-    *,
     presumed: bool = False,
 ) -> list[str]:
     """Write bindings, as planned at `now`, and return the ids of those that were written.

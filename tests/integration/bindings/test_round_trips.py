@@ -68,8 +68,8 @@ def test_a_presumed_put_keeps_to_if_revision(adding, scripts_of, client):
 
 def test_a_put_is_planned_again_if_the_clock_has_jumped(adding, scripts_of, client, clock):
     clock.freeze(NOON + 10 * DAY)
-    assert scripts_of("new", delay="1h", force=True) == [PUT, READ, PUT]
-    assert client.get("new").at.timestamp() == NOON + 10 * DAY + 3600
+    assert scripts_of("new", every="1h", force=True) == [PUT, READ, PUT]
+    assert client.get("new").next_due.timestamp() == NOON + 10 * DAY + 3600
 
 
 def test_a_name_that_was_deleted_is_read_first(adding, scripts_of, client):

@@ -152,16 +152,19 @@ local function put(binding, new, is_listed)
   return true
 end
 
--- A plan that was made without a read takes this for granted.
-local function is_as_presumed(id)
-  return math.floor(clock.now) == args.now and meta.number('format') == C.format
+-- A plan that was made without a read takes this for granted. A delay counts from the next whole
+-- second, which on the very stroke is this one.
+local function is_as_presumed(new)
+  local id = new.id
+  return math.floor(clock.now) == args.now and (clock.now > args.now or not new.fields.at)
+    and meta.number('format') == C.format
     and not (call('ZSCORE', K.bindings, id) or call('ZSCORE', K.due, id)
       or call('ZSCORE', K.removed, id))
 end
 
 -- Whether the store is still as the planner read it.
 local function is_as_planned(binding, new)
-  if args.presumed and not is_as_presumed(new.id) then return false end
+  if args.presumed and not is_as_presumed(new) then return false end
   -- Another edit may have reversed the chain since the plan was made.
   if new.fields.after and definitions.would_loop(new.id, new.fields.after) then return false end
   if not calendars.allow(new) then return false end
