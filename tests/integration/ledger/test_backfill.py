@@ -115,6 +115,20 @@ def test_live_slots_go_next_and_none_is_skipped(named, client, reach, worker, wo
     assert (order, skips(client, id_)) == ([-4, 1, 2, 3, -3, -2, -1], [])
 
 
+def test_a_backfill_goes_on_beside_runs_that_outlast_their_period(named, client, reach, worker):
+    id_, minute = named("slow"), 0
+    past = client.backfill(id_, *(format_instant(NOON - m * MINUTE) for m in (3, 1))).runs
+    for _ in range(15):  # Each of the three delays four live runs.
+        [run] = [each for each in client.runs(id_, status="pending") if "queue" in each.waiting_for]
+        reach(NOON + minute * MINUTE + 30)
+        taken = worker.start(run.id)
+        for _ in range(3):
+            reach(NOON + (minute := minute + 1) * MINUTE)
+        worker.finish(taken)
+    assert [client.get_run(run).status for run in past] == ["succeeded"] * 3
+    assert client.runs(id_, status="pending") == []
+
+
 def test_nor_where_the_old_one_was_backfilled(daily, client, work_off):
     client.backfill(daily, *days(-5, 0))
     work_off(daily)

@@ -256,6 +256,9 @@ class Model(Editing, Pausing):
             goes_next = reason and self._is_behind_backfill(binding, latest - previous)
             if reason and not (binding.is_one_off or goes_next):
                 binding.skipped[latest] = {reason}
+                if reason == "overlap" and (oldest := self.blocking(binding.id)[0]).delayed:
+                    for run in (oldest, *self.held(binding.id)):
+                        run.delayed = False
                 return
             self.admit(binding, run_id, "scheduled", latest)
             if goes_next:

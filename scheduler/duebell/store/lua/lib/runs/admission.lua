@@ -68,6 +68,15 @@ local function is_behind_backfill(id, oldest, gap)
     and call('ZCOUNT', K.held .. id, '-inf', 0) < C.max_pending
 end
 
+-- A delayed run has taken longer than the gap, so the work cannot keep up with its slots. If each
+-- of the delayed runs still let one more wait, their line would never end, nor the backfill go on.
+local function stop_excusing(oldest)
+  local next_in_line = call('ZRANGE', K.held .. oldest.binding_id, '-inf', 0, 'BYSCORE')
+  budget.spend(#next_in_line / 2)
+  runs.update(oldest, {delayed = false})
+  for _, run_id in ipairs(next_in_line) do runs.update(runs.load(run_id), {delayed = false}) end
+end
+
 -- `request` is what transition.create takes, and says how the run meets those before it:
 --   in_order     it waits behind them, in the order of slots; call waiting.release after the last
 --   gap         for a live slot, which goes before a backfill: the seconds since the slot before
@@ -89,6 +98,7 @@ function admission.admit(binding, request)
   local waits = overlap == 'replace' or request.never_skip or goes_next
   if not waits and not (is_over(oldest, binding)
     and #runs.blocking(binding.id) == 1 and call('EXISTS', K.held .. binding.id) == 0) then
+    if request.gap and oldest.delayed then stop_excusing(oldest) end
     return nil, 'overlap', oldest.id
   end
   local run = waiting.hold(binding, request, 0)
