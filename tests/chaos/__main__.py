@@ -1,6 +1,7 @@
 """`make chaos`."""
 
 import os
+import pickle
 import shutil
 import signal
 import sys
@@ -155,6 +156,7 @@ def _conclude(soak, verdict, outcome, *, passed):
         click.echo(f"Passed: {outcome}.\n")
     else:
         (folder / "history").write_text("".join(f"{entry}\n" for entry in soak.evidence.history))
+        (folder / "evidence.pickle").write_bytes(pickle.dumps(soak.evidence))
         click.echo(f"FAILED: {outcome}. The logs and the evidence are in {folder}.\n")
     return passed
 

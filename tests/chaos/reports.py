@@ -1,10 +1,12 @@
 """The checker's part that judges each slot once more, from the report and the jobs' own files."""
 
 from collections import defaultdict
+from itertools import dropwhile
 
 from tests.chaos.accounts import SKIP_REASONS, slots_across_edits
 from tests.chaos.violations import Violation
 
+_SPANS_KEPT = 1000
 _NO_RUN = {*SKIP_REASONS, "paused", "disabled", "dropped", "parent"}
 # The job may have got to its end, and its worker not have been heard.
 _UNHEARD = {"lost", "cancelled", "failed"}
@@ -23,6 +25,8 @@ def violations(evidence, history):
         moved = row.skipped.get("dropped", 0) if row and binding.startswith("once") else 0
         if (counted := row.slots - moved if row else 0) != len(expected):
             yield Violation("report", f"{binding} had {len(expected)} slots, and not {counted}")
+        if len(expected) > _SPANS_KEPT:  # Its ledger may be full, and have let the oldest go.
+            expected = _without_oldest_unknown(binding, expected, report)
         succeeded = {entry.first for entry in history[binding] if entry.status == "succeeded"}
         if evidence.timetables[binding].calendar:  # The report lists no slot of a closed day.
             unlisted = (slot for slot in expected if (binding, slot) not in report.slots)
@@ -34,6 +38,10 @@ def violations(evidence, history):
             outcome, written = report.slots.get((binding, slot), "succeeded"), marks[binding, slot]
             if not _fits(outcome, written) or (outcome == "succeeded") != (slot in succeeded):
                 yield Violation("report", f"{binding} at {slot} is {outcome}, and wrote {written}")
+
+
+def _without_oldest_unknown(binding, slots, report):
+    return list(dropwhile(lambda slot: report.slots.get((binding, slot)) == "unknown", slots))
 
 
 def _slots(binding, evidence, history, through):
