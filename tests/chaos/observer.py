@@ -11,15 +11,16 @@ from tests.chaos.fleet import KEEP_HISTORY
 from tests.chaos.replay import Listed
 
 # Slot keys, and RQ's finished jobs, expire within 500 s of real time, so their number follows the
-# machine's speed. They are left out, as long as they do expire that soon. So are the ledgers, which
-# take 400 days to fill.
+# machine's speed. They are left out, as long as they do expire that soon. So are the ledgers'
+# slots, which take 400 days to fill.
 _SIZE = """
 local bytes = 0
 for _, key in ipairs(redis.call('KEYS', '*')) do
   local left = redis.call('TTL', key)
   local of_neighbour = key:find('north') or key:find('south')
-  if (left == -1 or left > 500) and not of_neighbour and not key:find(':ledger:') then
+  if (left == -1 or left > 500) and not of_neighbour then
     bytes = bytes + (redis.call('MEMORY', 'USAGE', key, 'SAMPLES', 0) or 0)
+    if key:find(':ledger:') then bytes = bytes - redis.call('HSTRLEN', key, 'slots') end
   end
 end
 return bytes

@@ -25,8 +25,7 @@ def violations(evidence, history):
         moved = row.skipped.get("dropped", 0) if row and binding.startswith("once") else 0
         if (counted := row.slots - moved if row else 0) != len(expected):
             yield Violation("report", f"{binding} had {len(expected)} slots, and not {counted}")
-        if len(expected) > _SPANS_KEPT:  # Its ledger may be full, and have let the oldest go.
-            expected = _without_oldest_unknown(binding, expected, report)
+        expected = _without_oldest_unknown(binding, expected, report)
         succeeded = {entry.first for entry in history[binding] if entry.status == "succeeded"}
         if evidence.timetables[binding].calendar:  # The report lists no slot of a closed day.
             unlisted = (slot for slot in expected if (binding, slot) not in report.slots)
@@ -41,7 +40,9 @@ def violations(evidence, history):
 
 
 def _without_oldest_unknown(binding, slots, report):
-    return list(dropwhile(lambda slot: report.slots.get((binding, slot)) == "unknown", slots))
+    """A full ledger lets its oldest spans go. Each of those that it keeps has a slot at least."""
+    older, kept = slots[:-_SPANS_KEPT], slots[-_SPANS_KEPT:]
+    return [*dropwhile(lambda slot: report.slots.get((binding, slot)) == "unknown", older), *kept]
 
 
 def _slots(binding, evidence, history, through):

@@ -24,8 +24,11 @@ def figures(soak, verdict, seconds):
         f"{len(evidence.listed):,} were also read from the store's list"
     )
     if report := evidence.report:
-        judged = sum(row.slots - row.unknown for row in report.rows)
-        yield f"  {judged:,} slots judged again from the report, with {report.kept_runs} runs kept"
+        judged, unknown = (sum(getattr(r, n) for r in report.rows) for n in ("slots", "unknown"))
+        yield (
+            f"  {judged:,} slots judged again from the report, with {report.kept_runs} runs kept; "
+            f"{unknown:,} had left a full ledger"
+        )
     yield f"  {soak.struck.total()} faults in {seconds:.0f} s: {_listed(soak.struck)}"
     if len(memory := evidence.memory) < FEWEST_MEMORY_SAMPLES:
         yield "  Too short a run to judge memory"

@@ -163,5 +163,6 @@ def _carry_out(
 
 
 def _now(store: Store, stored: Stored) -> int:
-    is_fresh = time.monotonic() - stored.read_at < _CLOCK_IS_FRESH_FOR
+    """A presumed time is sent however old it is, since the script has to check it."""
+    is_fresh = stored.presumed or time.monotonic() - stored.read_at < _CLOCK_IS_FRESH_FOR
     return int(stored.now if is_fresh else store.now())

@@ -13,7 +13,7 @@ from duebell.bindings.commit import commit, prepare
 from duebell.bindings.implied_zones import with_implied_zone
 from duebell.bindings.requests import Request, edited
 from duebell.bindings.specs import build_spec, check_name, request_of
-from duebell.errors import InvalidError, NotFoundError, RefusedError, StaleError
+from duebell.errors import InvalidError, NotFoundError, RefusedError, StaleError, StoreFullError
 from duebell.model import ids
 from duebell.model.definitions import Spec
 from duebell.notation.instants import format_instant
@@ -45,11 +45,13 @@ def put(store: Store, request: Request, agents: Agents, if_revision: int | None 
     """Create a named binding, or replace its definition. Revision 0 means that there is none."""
     check_name(request.name)
     make_plan = partial(plan_put, store, request, agents, if_revision)
-    first = None
+    commit_ = partial(_commit, store, ids.named_id(request.name or ""), make_plan)
+    result = None
     if presumed := bindings.presume_absent(store, request.name):
-        with suppress(InvalidError, RefusedError):  # It may be in order for one that exists.
-            first = make_plan(presumed)
-    result = _commit(store, ids.named_id(request.name or ""), make_plan, first)
+        # A binding that exists may need no write, and be in order where a new one is not.
+        with suppress(InvalidError, RefusedError, StoreFullError):
+            result = commit_(make_plan(presumed))
+    result = result or commit_()
     store.recent.added = request.name if result.created else None
     return result
 

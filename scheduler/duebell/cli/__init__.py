@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -89,4 +90,8 @@ def main(redis_url: str | None, namespace: str | None) -> None:
       duebell why rotate_keys
     """
     hide_secrets()
-    gc.set_threshold(50_000)  # At Python's own, a fifth of a long list's time goes on collecting.
+    # With Python's own threshold, collecting takes a fifth of a long list's or an import's time.
+    context = click.get_current_context()
+    if context.invoked_subcommand in ("schedules", "sync", "export", "import"):
+        context.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+        gc.set_threshold(50_000)

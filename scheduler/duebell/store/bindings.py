@@ -69,7 +69,8 @@ def read_current(store: Store, binding_ids: Sequence[str], token: str | None = N
         page = binding_ids[start : start + _READ_BATCH]
         reply = store.run("bindings/read", ids=page, with_removed=True)
         stored.now, stored.format_is_newest = reply["now"], reply.get("format", FORMAT) == FORMAT
-        store.recent.clock_offset = stored.now - time.monotonic()
+        if stored.format_is_newest:  # Nothing is presumed of an older one.
+            store.recent.clock_offset = stored.now - time.monotonic()
         found = _decode(store, reply)
         stored.bindings |= {each.id: each.current() for each in found}
         if len(binding_ids) == 1:

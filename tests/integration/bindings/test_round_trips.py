@@ -72,6 +72,22 @@ def test_a_put_is_planned_again_if_the_clock_has_jumped(adding, scripts_of, clie
     assert client.get("new").next_due.timestamp() == NOON + 10 * DAY + 3600
 
 
+def test_a_slow_plan_is_checked_against_the_clock_too(adding, client, clock, monkeypatch):
+    monkeypatch.setattr(commit, "_CLOCK_IS_FRESH_FOR", 0)
+    clock.freeze(NOON + DAY + 0.5)
+    put = client.put("new", agent="job", delay="10m", force=True)
+    assert put.binding.at.timestamp() == NOON + DAY + 601
+
+
+def test_a_full_store_still_says_that_nothing_changes(adding, scripts_of, server):
+    scripts_of("new", **DAILY)
+    server.redis.config_set("maxmemory", 1)
+    try:
+        assert scripts_of("old", **DAILY) == [PUT, READ]
+    finally:
+        server.redis.config_set("maxmemory", 0)
+
+
 def test_a_name_that_was_deleted_is_read_first(adding, scripts_of, client):
     scripts_of("new", **DAILY)
     client.delete("old")

@@ -45,6 +45,17 @@ def test_an_error_names_the_real_file_and_line(store, key, file, line):
     assert line in (LUA / f"{file}.lua").read_text().splitlines()[int(number) - 1]
 
 
+def test_a_damaged_job_key_is_reported_and_costs_no_other_slot(create, clock, replica, store):
+    runs = sorted(f"{create(params={'n': n})}-{NOON + MINUTE}" for n in range(3))
+    store.client.set(store.keys.rq_job + runs[0], "of the wrong type")
+    clock.freeze(NOON + MINUTE)
+    with pytest.raises(StoreCommandError, match=f"{runs[0]}: WRONGTYPE"):
+        replica.replica.firer.fire_batch()
+    assert [store.client.hget(store.keys.rq_job + run, "status") for run in runs[1:]] == [
+        b"queued"
+    ] * 2
+
+
 def test_a_call_goes_through_however_often_the_script_cache_is_flushed(store, server, monkeypatch):
     execute, flushes = store._execute, iter(range(3))
 

@@ -35,6 +35,15 @@ function calls.call(command, key, ...)
   return reply
 end
 
+-- A write whose error is raised only as the script ends, so that the rest of a batch goes through.
+function calls.write(command, key, ...)
+  if buffered[key] then flush(key) end
+  local reply = protected(command, key, ...)
+  if type(reply) == 'table' and reply.err then
+    failure = failure or describe(command, key, reply)
+  end
+end
+
 -- Buffer one member, or one pair, of a command that takes any number of them.
 function calls.later(command, key, first, second)
   local write = buffered[key]

@@ -68,8 +68,8 @@ local function is_behind_backfill(id, oldest, gap)
     and call('ZCOUNT', K.held .. id, '-inf', 0) < C.max_pending
 end
 
--- A delayed run has taken longer than the gap, so the work cannot keep up with its slots. If each
--- of the delayed runs still let one more wait, their line would never end, nor the backfill go on.
+-- A slot is skipped behind a delayed run, so the work does not keep up. If each of the delayed runs
+-- still let one more slot wait, their line would never end, and the backfill never go on.
 local function stop_excusing(oldest)
   local next_in_line = call('ZRANGE', K.held .. oldest.binding_id, '-inf', 0, 'BYSCORE')
   budget.spend(#next_in_line / 2)

@@ -77,8 +77,8 @@ function jobs.enqueue_own(queue, run_ids)
   for i = 1, #run_ids do
     local run_id = run_ids[i]
     local job_id = job_id_of(run_id)
-    try('HSET', K.rq_job .. job_id, 'status', 'queued', 'origin', queue, 'enqueued_at', enqueued_at,
-      'data', OWN_JOB_HEAD .. char(#run_id) .. run_id .. '\128')
+    calls.write('HSET', K.rq_job .. job_id, 'status', 'queued', 'origin', queue,
+      'enqueued_at', enqueued_at, 'data', OWN_JOB_HEAD .. char(#run_id) .. run_id .. '\128')
     later('RPUSH', list, job_id)
   end
 end

@@ -34,9 +34,8 @@ function transition.create_all(shared, trigger, slot, run_ids, targets)
   local sequences, now, index = {}, clock.text, K.runs .. 'pending'
   for i = 1, #run_ids do
     local id, sequence = run_ids[i], runs.next_sequence()
-    -- One damaged key must not cost the others their slots. That run is found to be lost.
     if slot then
-      try('HSET', K.run .. id, 'status', 'pending', 'trigger', trigger, 'queued_at', now,
+      calls.write('HSET', K.run .. id, 'status', 'pending', 'trigger', trigger, 'queued_at', now,
         'queue', queue, 'sequence', sequence, 'target', targets[i],
         'scheduled_at', slot, 'cron', cron, 'timezone', zone)
     else
