@@ -86,7 +86,8 @@ def plan_users(result: Plan, days: Mapping[str, BusinessDays]) -> Iterator[Probl
             result.readjustments.append(Readjustment(id_, old, old.existing, days[name]))
     for name, users in staying.items():
         if users:
-            message = f"{name} is used by {few(sorted(users))}. Change or delete those first."
+            used_by = few(sorted(users))
+            message = f"The calendar {name} is used by {used_by}. Change or delete those first."
             yield Problem(CALENDAR + name, "invalid", RefusedError(message))
 
 

@@ -47,17 +47,17 @@ def report_command(
         raise click.UsageError("Give --json or --csv, not both.")
     binding_id = None if reference is None else lookup.resolve(store, reference)
     question = reports.Question(*parse_range(start, end), binding_id, labels)
-    seen = unsuccessful = 0
+    unsuccessful = 0
 
     def counting(items: Iterable[_Item]) -> Iterator[_Item]:
-        nonlocal seen, unsuccessful
+        nonlocal unsuccessful
         for item in items:
-            seen += 1
             unsuccessful += item.unsuccessful if isinstance(item, ReportRow) else 1
             yield item
 
     # A mistyped label must not pass for a clean record.
-    if next(reports.rows(store, question), None) is None and labels:
+    has_bindings = next(reports.rows(store, question), None) is not None
+    if labels and not has_bindings:
         raise click.ClickException("No binding has those labels, or had them in that range.")
     rows, slots = counting(reports.rows(store, question)), counting(reports.slots(store, question))
     if as_json:
@@ -77,7 +77,10 @@ def report_command(
         advice = "" if single else " --slots lists them."
         output.say(f"{output.plural(unsuccessful, 'slot')} did not succeed.{advice}", err=True)
         sys.exit(1)
-    output.say("Every slot succeeded." if seen or single else "No bindings.", err=True)
+    if any(row.succeeded for row in reports.rows(store, question)):
+        output.say("Every slot succeeded.", err=True)
+    else:
+        output.say("Nothing was due in that range." if has_bindings else "No bindings.", err=True)
 
 
 def _cells(row: ReportRow) -> list[object]:

@@ -179,7 +179,7 @@ def _print_retried(result: Retried) -> None:
 
 
 def report_started(store: Store, run: Run, *, wait: bool, as_json: bool) -> None:
-    if not as_json:
+    if not (as_json or (wait and run.finished)):
         waiting = f": {run.waiting_for}" if run.waiting_for and not wait else ""
         output.say(f"{run.id} {run.status}{waiting}", err=wait)
     if wait:

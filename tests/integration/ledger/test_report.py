@@ -85,6 +85,12 @@ def test_json_csv_and_the_api_agree_and_a_formula_stays_text(mixed, named, cli, 
         )
 
 
+@pytest.mark.parametrize("form", [(), ("--slots",)])
+def test_a_range_with_no_slot_is_not_called_a_success(named, cli, form):
+    named("invoice")
+    assert cli("report", "--from", at(-9), "--to", at(-1), *form).stderr.startswith("Nothing was")
+
+
 def test_a_mistyped_label_is_no_clean_record(mixed, cli):
     assert "No binding has" in cli("report", "-l", "kind=nothing", *RANGE, status=1).stderr
 
