@@ -80,8 +80,8 @@ def end_before_start(soak, node, random):
 
 def kill_and_delete_leases(soak, node, random):
     """The living renew theirs, so only a dead worker's leases need the rebuilding."""
-    redis, keys = soak.server.redis, soak.store.keys
     yield from until(lambda: soak.observer.leases(node.name), "a worker to take a run")
+    redis, keys = soak.server.redis, soak.store.keys  # Only now: a failover may have come first.
     _kill(soak, node)
     leased = redis.zrange(keys.leases, 0, -1)
     redis.delete(keys.leases)

@@ -72,12 +72,12 @@ def delete_run_index(soak, random):
 
 
 def damage_binding(soak, random):
-    redis, key = soak.server.redis, soak.store.keys.binding + (binding := soak.take_binding(random))
-    policy = redis.hget(key, "policy")
-    redis.hset(key, "policy", "{damaged")
+    key = soak.store.keys.binding + (binding := soak.take_binding(random))
+    policy = soak.server.redis.hget(key, "policy")
+    soak.server.redis.hset(key, "policy", "{damaged")
     yield from until(lambda: soak.client.get(binding).state == "disabled", "a diagnostic")
     yield from lasting(random.uniform(0, 2))
-    redis.hset(key, "policy", policy)
+    soak.server.redis.hset(key, "policy", policy)
     soak.client.resume(binding)
     soak.spare_bindings.append(binding)
 
