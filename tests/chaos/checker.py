@@ -134,7 +134,10 @@ def _events(evidence, attempts, outcomes):
         if (found := replay.runs.get(run)) != expected:
             yield Violation("events", f"{run} is {found} by the events, {expected} by the {source}")
     started = {(e.run, e.attempt) for e in evidence.events if e.type == "run.started"}
-    for run, attempt in sorted(attempts.keys() - started):
+    # On a replicated store, a worker says that it has started only afterwards, if it still can.
+    assigned = {(e.run, e.attempt) for e in evidence.events if e.type == "run.assigned"}
+    unheard = assigned & {key for key, ending in outcomes.items() if ending.status == "lost"}
+    for run, attempt in sorted(attempts.keys() - started - unheard):
         # A stock worker may finish a job before any replica has seen it start.
         if not evidence.timetables[attempts[run, attempt][0].binding].stock:
             yield Violation("events", f"attempt {attempt} of {run} ran, and no event says so")

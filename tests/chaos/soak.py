@@ -195,17 +195,11 @@ class Soak:
 
     def _settle(self):
         calm_from = self.evidence.calm_from = int(self.clock.furthest())
-        bindings, succeeded, self._calm = self._periodic, self.observer.last_success, True
+        self._calm = True
         one_offs = {binding for binding, table in self.evidence.timetables.items() if table.at}
-
-        def has_recovered():
-            return self._step() and all(succeeded.get(b, 0) > calm_from for b in bindings)
-
-        block(until(has_recovered, "every binding to succeed again"))
+        self._pause_each_once_it_succeeds(calm_from)
         block(until(lambda: self._step() and one_offs <= self.observer.with_a_run, "each one-off"))
         block(until(lambda: self._step() and self.neighbours.have_run(), "other namespaces"))
-        for binding in bindings:
-            self.client.pause(binding)
         block(until(lambda: self._step() and self._has_drained(), "the last runs to end"))
         block(until(lambda: not self.application.uncollected(), "one-offs to be collected"))
         block(until(lambda: self._step() and self._has_told_all(), "failures to be told"))
@@ -213,6 +207,21 @@ class Soak:
             ended, most = self.store.keys.ended, RUNS_PER_BINDING * self._size.about
             block(until(lambda: self.server.redis.zcard(ended) <= most, "retention"))
             self.observer.measure_memory()
+
+    def _pause_each_once_it_succeeds(self, after):
+        """One may have a line of up to 100 runs to work off first, so any success is progress."""
+        succeeded, waiting = self.observer.last_success, dict.fromkeys(self._periodic)
+
+        def has_progressed():
+            return self._step() and any(succeeded.get(b) != last for b, last in waiting.items())
+
+        while waiting:
+            block(until(has_progressed, "every binding to succeed again"))
+            for binding in list(waiting):
+                waiting[binding] = succeeded.get(binding)
+                if succeeded.get(binding, 0) > after:
+                    self.client.pause(binding)
+                    del waiting[binding]
 
     def _step(self):
         """Take each fault one step on, and the clock if it is time. True if the clock moved."""

@@ -160,6 +160,25 @@ def test_a_draining_worker_waits_until_its_result_is_safe(scene, server):
     scene.await_status(run, "succeeded")
 
 
+def test_a_result_is_sent_again_though_the_old_primary_has_let_its_record_go(scene, server, store):
+    scene.replica()
+    worker = scene.worker()
+    _, run = scene.start_long_run()
+    server.stall_replication()
+    scene.open_gate()
+    worker.await_event("result_awaits_replication")
+    old, last_taken = server.primary.redis, f"{store.keys.last_taken}*"
+    old.delete(store.keys.run + run)  # As retention does in a busy store.
+    [serial] = old.keys(last_taken)
+    for _ in range(2):  # Its next report has been refused, and the answer dealt with.
+        seen = old.get(serial)
+        eventually(lambda seen=seen: old.get(serial) != seen or worker.events("run_disowned"))
+
+    server.fail_over()
+    assert not worker.events("run_disowned")
+    scene.await_status(run, "succeeded")
+
+
 @pytest.mark.parametrize("command", ["wait", "info"])
 def test_a_worker_that_cannot_wait_says_so_once_and_goes_on(scene, server, client, command):
     server.primary.redis.execute_command("ACL", "SETUSER", "default", f"-{command}")

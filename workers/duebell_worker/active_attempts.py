@@ -164,7 +164,12 @@ class ActiveAttempts:
                 if attempt.ending is None:
                     self._apply_renewal(attempt, state, detail, deadline, now)
             elif state == "refused":
-                self._disown(attempt)
+                # A failover can forget a refusal too, as of a result whose record has aged out.
+                is_ours = attempt.started_at is not None or attempt.logged
+                if is_ours and not (answer.replicated or impatient):
+                    self._await_replicas(attempt, answer, "result_awaits_replication")
+                else:
+                    self._disown(attempt)
             elif state != "fault":
                 if not attempt.logged:
                     attempt.logged, attempt.wait_logged = True, False
