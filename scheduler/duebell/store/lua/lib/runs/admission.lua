@@ -118,7 +118,7 @@ function admission.is_plain(binding)
 end
 
 -- The runs of one slot, for plain bindings that have no unfinished run. They have the queue, cron
--- and timezone of `shared`. Most slots of a burst come in here, at half the cost.
+-- and timezone of `shared`. Most slots of a burst come in here.
 admission.admit_all = waiting.enter_all
 
 -- Missed slots (text, ascending), which are to run in turn.
