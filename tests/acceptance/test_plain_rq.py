@@ -117,6 +117,8 @@ def test_a_slow_function_is_skipped_and_a_killed_worker_frees_its_binding(
     children = os.popen(f"pgrep -P {worker.pid}").read().split()
     for pid in (worker.pid, *map(int, children)):
         os.kill(pid, signal.SIGKILL)
+    # Until the store sees the connection close, the worker counts as alive.
+    eventually(lambda: not server.redis.pubsub_channels("rq:pubsub:*"))
     # RQ's heartbeat is an expiry on real time; bring it forward.
     [heartbeat] = server.redis.keys("rq:execution:*")
     assert 0 < server.redis.ttl(heartbeat) <= 90

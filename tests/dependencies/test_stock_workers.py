@@ -101,6 +101,7 @@ def test_a_killed_workers_job_is_retried_once(
         os.kill(pid, signal.SIGKILL)
     # RQ's heartbeats lapse in real time; bring them forward.
     redis = server.redis
+    eventually(lambda: not redis.pubsub_channels("rq:pubsub:*"))
     redis.delete(*redis.keys("rq:worker:*"), *redis.keys("rq:execution:*"))
     lapsed = dict.fromkeys(redis.zrange("rq:wip:default", 0, -1), time.time() - 5)
     redis.zadd("rq:wip:default", lapsed)
