@@ -13,7 +13,7 @@ from duebell.store.stored import decode_pause, has_started
 from duebell.targets import kind_of
 from duebell.timing.slots import PauseSpan, Timetable
 
-_BATCH = 1000
+_BATCH = 350
 _IDS_PAGE = 5000
 
 

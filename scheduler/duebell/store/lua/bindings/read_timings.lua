@@ -22,7 +22,7 @@ local function add(id, disabled)
   -- A pause delays a one-off, but not one that has fired.
   if not at or (tonumber(call('HGET', K.last_slot, id)) or 0) < (tonumber(at) or 0) then
     if paused_at then
-      budget.spend(0.3)
+      budget.spend(0.5)
       own = own_pauses.of(values.hash(K.binding .. id))
     end
     frozen = freezes.shown({labels = labels, exempt = exempt})
@@ -34,7 +34,7 @@ local function add(id, disabled)
   local cohort = by_key[key]
   created_at = tonumber(created_at) or 0
   if not cohort then
-    budget.spend(0.2)
+    budget.spend(0.4)
     cohort = {key = key, ids = {}, signature = signature, source = source, disabled = disabled,
       served = queues.has_worker(queue), own_pauses = own, freezes = frozen,
       created_at = created_at, changed_at = 0}
@@ -48,7 +48,7 @@ end
 local read = 0
 while args.ids[read + 1] and not budget.exhausted() do
   read = read + 1
-  budget.spend(0.14)
+  budget.spend(0.4)
   add(args.ids[read], diagnostics[read] and true)
 end
 return {now = clock.now, read = read, cohorts = cohorts}

@@ -14,7 +14,7 @@ local removal = {}
 -- With `may_return`, its state is kept beside its ledger.
 function removal.remove(binding, may_return, reason)
   local id = binding.id
-  budget.spend(4)
+  budget.spend(7)
   owed.drop(binding, 'Its binding was deleted.')
   if binding.kind or call('ZSCORE', K.bindings, id) then
     events.emit({type = 'binding.deleted', reason = reason}, id)

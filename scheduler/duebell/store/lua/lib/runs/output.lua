@@ -11,15 +11,17 @@ local output = {}
 function output.append(run, offset, data, last)
   local key, have = K.output .. run.id, tonumber(run.output_end) or 0
   offset = offset or have
+  local size
   if offset + #data > have then
     if offset > have then call('DEL', key) end
-    call('APPEND', key, data:sub(math.max(have - offset, 0) + 1))
+    size = call('APPEND', key, data:sub(math.max(have - offset, 0) + 1))
     runs.update(run, {output_end = offset + #data})
   elseif have == 0 then
     return
+  else
+    size = call('STRLEN', key)
   end
   local limit = meta.setting('keep_output')
-  local size = call('STRLEN', key)
   -- A string that has grown by APPEND takes up to twice its length, until it is written anew.
   if size > limit * 1.25 or last and (size > limit or have > 0 and size > C.bulky_over) then
     call('SET', key, call('GETRANGE', key, -limit, -1))
