@@ -297,7 +297,12 @@ def _without_slot(facts: Facts, instant: int) -> _Answer:
     recorded = _from_history(facts, instant)
     if not recorded and binding.created_at and to_datetime(instant) < binding.created_at:
         created = format_instant(binding.created_at)
-        return "no_slot", f"{when} is before the binding was created, at {created}.", None
+        answer = f"{when} is before the binding was created, at {created}."
+        unedited = facts.scheduled_since == binding.created_at.timestamp() + 1
+        first = facts.timetable and facts.timetable.slot_after(facts.scheduled_since - 1)
+        if unedited and first:
+            answer += f" Its first slot is {format_instant(first)}."
+        return "no_slot", answer, None
     if binding.end_at and binding.end_at < to_datetime(instant):
         ended = format_instant(binding.end_at)
         return "no_slot", f"{when} is no slot: the binding's end_at is {ended}.", None
