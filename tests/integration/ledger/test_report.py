@@ -40,6 +40,33 @@ def mixed(named, keep, run_minutes, reach, client, worker):
     return id_
 
 
+@pytest.mark.parametrize("status", ["failed", "cancelled"])
+@pytest.mark.parametrize("end", ["replaced", "start_within", "cancelled"])
+def test_a_rerun_that_never_starts_leaves_its_slot_as_it_was(
+    named, keep, reach, client, worker, row, status, end
+):
+    policy = {"replaced": {"overlap": "replace"}, "start_within": {"start_within": 10}}
+    id_ = named("invoice", **policy.get(end, {}))
+    reach(NOON + MINUTE)
+    worker.complete(first := f"{id_}-{NOON + MINUTE}", status)
+    rerun = client.retry(first).id
+    if end == "cancelled":
+        client.cancel(rerun)
+    reach(NOON + MINUTE + 30)
+    reach(NOON + 2 * MINUTE)
+    assert rerun in [run.id for run in client.runs(id_, status="cancelled")]
+    worker.complete(f"{id_}-{NOON + 2 * MINUTE}")
+
+    def outcomes():
+        return [each.outcome for each in client.unsuccessful_slots(at(1), at(1))]
+
+    assert outcomes() == [status]
+    keep(max_runs=1, keep_history=1)
+    reach(NOON + 2 * MINUTE + 40)
+    assert (outcomes(), row(id_).failed, row(id_).skipped) == ([status], 1, {})
+    assert client.why(id_, at(1)).verdict == "ran"
+
+
 def test_a_row_adds_up_and_the_slots_are_listed(mixed, row, client, cli):
     found = row("invoice")
     assert (found.slots, found.succeeded, found.failed, found.paused) == (20, 16, 1, 2)

@@ -6,6 +6,7 @@ from tests.integration.model import choices
 from tests.integration.model.state import UNFINISHED
 
 _NOT_FIRING = {"paused", "disabled", "dropped"}
+_FAILURES = {"failed", "lost"}
 _ENDINGS = {"cancelled": {"cancelled", "replaced", "failed"}}  # A run that overran has failed.
 
 
@@ -51,5 +52,6 @@ def _allowed(binding, slot, statuses, is_owed):
     if is_owed or set(UNFINISHED) & (statuses or set()):
         return {"unfinished"}
     if statuses:
-        return set().union(*(_ENDINGS.get(status, {status}) for status in statuses))
+        endings = set().union(*(_ENDINGS.get(status, {status}) for status in statuses))
+        return endings & _FAILURES if statuses & _FAILURES else endings
     return binding.skipped.get(slot, set()) | (_NOT_FIRING if slot in binding.dropped else set())
