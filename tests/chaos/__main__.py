@@ -120,7 +120,7 @@ def _deal(names, count, random):
 
 
 def _soak(slots, faults, seed, store, size):
-    click.echo(f"Soak ({store}): at least {slots:,} slots, {len(faults)} faults, seed {seed}")
+    click.echo(f"Soak ({store}): about {slots:,} slots, {len(faults)} faults, seed {seed}")
     soak, started = Soak(_new_folder(), {}, store), time.monotonic()
     soak.run(slots, faults, seed, size)
     verdict, seconds = check(soak.evidence), time.monotonic() - started
