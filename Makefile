@@ -18,7 +18,7 @@ run: .venv/installed
 	exec .venv/bin/duebell up examples/catalog --app-dir examples --import app --label site=local
 
 test: .venv/installed-dev
-	@scripts/install server chromium postgres
+	@scripts/install server chromium
 	.venv/bin/pytest -n 3 --dist loadfile -m "not slow"
 
 test-slow: .venv/installed-dev

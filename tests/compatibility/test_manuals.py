@@ -15,6 +15,7 @@ CHART = Path(__file__).parents[2] / "helm" / "duebell"
 pytestmark = pytest.mark.parametrize("version", sorted(path.name for path in MANUALS.iterdir()))
 
 
+@pytest.mark.slow
 def test_its_programs_get_their_results(version, processes, clock):
     clock.run_from(NOON)
     assert run_programs(version, processes, {}) == {}

@@ -98,6 +98,7 @@ def url_for(start_server, tls, tmp_path_factory):
 @pytest.mark.parametrize(
     "form", ["password", "acl_user", "over_tls", "unix_socket", "sentinel", "sentinel_over_tls"]
 )
+@pytest.mark.slow
 def test_a_run_completes_and_no_password_shows(form, url_for, cli_at, processes_at):
     url = url_for(form)
     worker = processes_at(url).worker("--with-scheduler", "--no-http", "--log-level", "debug")

@@ -28,6 +28,7 @@ def test_a_replicated_store_is_told_of_min_replicas_to_write(tmp_path):
             assert list(findings(primary)) == ["ok"]
 
 
+@pytest.mark.slow
 def test_a_store_whose_only_replica_is_silent_is_an_error(tmp_path):
     with (
         Server(tmp_path / "primary", repl_diskless_sync_delay=0) as primary,

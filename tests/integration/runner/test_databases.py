@@ -17,6 +17,8 @@ from tests.integration.runner.driving import (
 )
 from tests.support.postgres import Postgres
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def postgres():
@@ -80,7 +82,6 @@ def test_a_restart_under_a_connection_from_import_costs_one_attempt(postgres, lo
     assert outcomes == [False, True, True]
 
 
-@pytest.mark.slow
 def test_a_restart_under_a_pool_that_connected_after_the_imports_costs_one_attempt(
     postgres, tmp_path
 ):

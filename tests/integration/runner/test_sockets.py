@@ -58,6 +58,7 @@ def pass_a_night(runner):
 
 @pytest.mark.parametrize("silently", [False, True])
 @pytest.mark.parametrize(("at_import", "fresh"), [(True, False), (True, True), (False, False)])
+@pytest.mark.slow
 def test_each_night_succeeds_though_idle_connections_die(
     echo, tmp_path, monkeypatch, silently, at_import, fresh
 ):

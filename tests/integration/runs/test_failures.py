@@ -69,6 +69,7 @@ def test_a_resume_restarts_the_count_but_only_a_success_ends_failing(create, cli
 
 
 @pytest.mark.parametrize("overlap", ["skip", "allow"])
+@pytest.mark.slow
 def test_an_automatic_pause_holds_the_rest_of_a_catch_up(create, reach, client, worker, overlap):
     id_ = create(catchup="all", pause_after_failures=3, overlap=overlap)
     missed = list(range(NOON + MINUTE, NOON + 201 * MINUTE, MINUTE))

@@ -55,6 +55,7 @@ def test_a_lost_run_is_retried_and_a_cancelled_one_is_not(create, reach, client,
     assert client.get_run(run.id).status == "cancelled"
 
 
+@pytest.mark.slow
 def test_jitter_spreads_evenly_and_is_the_same_on_every_replica(create, clock, client, store):
     ids = [create("@hourly", params={"n": n}, jitter="5m") for n in range(1000)]
     promised = {binding.binding_id: binding.next_due for binding in client.schedules()}

@@ -49,6 +49,7 @@ def test_the_overview_says_what_did_not_run_and_why(page, client, clock, replica
     assert page.locator("#coming rect").count() == 97
 
 
+@pytest.mark.slow
 def test_a_card_tells_of_its_action_and_its_form_runs_it(page, client, clock):
     clock.freeze(NOON)
     client.apply(EXAMPLE)
@@ -70,6 +71,7 @@ def test_a_card_tells_of_its_action_and_its_form_runs_it(page, client, clock):
     assert (run.target, run.inputs) == ("databases/export_orders", {"table": "refunds", "rows": 10})
 
 
+@pytest.mark.slow
 def test_a_refresh_keeps_focus_scroll_and_what_was_typed(page, client, clock):
     clock.freeze(NOON)
     client.apply(EXAMPLE)
@@ -90,6 +92,7 @@ def test_a_refresh_keeps_focus_scroll_and_what_was_typed(page, client, clock):
     assert page.evaluate("scrollY") == scrolled > 0
 
 
+@pytest.mark.slow
 def test_an_open_form_runs_what_was_chosen_or_says_that_it_cannot(page, client, tmp_path):
     def apply(tenants, *inputs):
         listed = ", ".join(f'{{ name = "{name}", default = "-" }}' for name in inputs)
@@ -137,6 +140,7 @@ def test_pause_resume_run_and_cancel_work_by_keyboard(page, client, greet):
     assert [run.status for run in client.runs(greet)] == ["cancelled"]
 
 
+@pytest.mark.slow
 def test_times_copied_from_the_timeline_backfill_those_slots(page, client, clock, replica, worker):
     """The browser is in Tokyo. Zurich's clocks show 02:00 twice, at 00:00Z and 01:00Z."""
     midnight = epoch("2027-10-31T00:00:00Z")
@@ -172,6 +176,7 @@ def test_times_copied_from_the_timeline_backfill_those_slots(page, client, clock
     assert slots == {midnight + hour * 3600 for hour in range(4)}
 
 
+@pytest.mark.slow
 def test_the_editor_shows_the_next_slots_as_they_are_typed(page, client, greet):
     page.goto("/editor")
     page.get_by_label("Name It cannot").fill("weekly")
@@ -191,6 +196,7 @@ def test_the_editor_shows_the_next_slots_as_they_are_typed(page, client, greet):
     )
 
 
+@pytest.mark.slow
 def test_output_holds_still_while_it_is_read(page, client, worker, greet):
     def lines(first):
         return "".join(f"line {n}\n" for n in range(first, first + 300)).encode()
@@ -208,6 +214,7 @@ def test_output_holds_still_while_it_is_read(page, client, worker, greet):
     expect(output).to_contain_text("line 599")
 
 
+@pytest.mark.slow
 def test_a_list_keeps_its_rows_under_the_pointer(page, client, greet):
     page.goto("/schedules")
     page.get_by_role("button", name="Pause greet").hover()
@@ -220,6 +227,7 @@ def test_a_list_keeps_its_rows_under_the_pointer(page, client, greet):
     expect(page.locator("tbody .name")).to_have_text(["earlier", "greet"])
 
 
+@pytest.mark.slow
 def test_a_runs_output_appears_as_it_is_printed(page, client, processes, tmp_path):
     processes.worker()
     gate = tmp_path / "gate"
@@ -234,6 +242,7 @@ def test_a_runs_output_appears_as_it_is_printed(page, client, processes, tmp_pat
     expect(page.get_by_role("heading", level=1)).to_contain_text("succeeded")
 
 
+@pytest.mark.slow
 def test_signing_in_leads_to_the_page_that_was_asked_for(page, guarded_url, greet):
     page.goto(f"{guarded_url}/schedules?search=greet")
     page.get_by_label("Token").fill("wrong")
@@ -250,6 +259,7 @@ def test_signing_in_leads_to_the_page_that_was_asked_for(page, guarded_url, gree
     assert page.request.get(f"{guarded_url}/api/status").status == 401
 
 
+@pytest.mark.slow
 def test_a_change_after_the_sign_in_lapsed_leads_back_and_says_so(page, guarded_url, client, greet):
     run = client.run_now(greet)
     page.goto(f"{guarded_url}/runs/{run.id}/cancel")
@@ -264,6 +274,7 @@ def test_a_change_after_the_sign_in_lapsed_leads_back_and_says_so(page, guarded_
     expect(page.get_by_role("heading", level=1)).to_have_text("greet pending")
 
 
+@pytest.mark.slow
 def test_why_backfill_and_pause_work_without_javascript(browser, open_url, client, clock):
     clock.freeze(NOON)
     client.put("daily", agent="greet", cron="0 9 * * *", timezone="Europe/Zurich", force=True)

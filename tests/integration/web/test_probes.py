@@ -5,6 +5,7 @@ import signal
 import socket
 from pathlib import Path
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from duebell.replica.liveness import STALLED_AFTER
@@ -86,6 +87,7 @@ def test_health_follows_the_loop_and_readiness_the_store(store):
         assert verdicts(store_ok=True, sleep=-STALLED_AFTER) == (503, 503)
 
 
+@pytest.mark.slow
 def test_probes_answer_while_the_store_hangs_or_is_away(processes, tmp_path):
     # With this timeout, a probe that waited for the store would never answer.
     with Server(tmp_path / "own") as own:
