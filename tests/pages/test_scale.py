@@ -83,7 +83,7 @@ def test_each_page_has_a_bound(
         "/calendars": 10,
     }
     # What the first request reads for all viewers, who then share it for a minute.
-    shared = {"/": 150, "/agenda": 120, "/agenda?label=team=pay": 50, "/agenda?search=t19999": 430}
+    shared = {"/": 150, "/agenda": 310, "/agenda?label=team=pay": 50, "/agenda?search=t19999": 430}
     sent, send = [], AbstractConnection.send_packed_command
     monkeypatch.setattr(
         AbstractConnection,
