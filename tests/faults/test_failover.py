@@ -38,8 +38,9 @@ class Pair:
         self.link.silence()
 
     def fail_over(self):
-        self.link.cut()
+        # In the other order the primary has no replica for a moment, and nothing waits for one.
         self.primary.stop(signal.SIGKILL)
+        self.link.cut()
         self.standby.redis.replicaof("no", "one")
         self.front.server_port = self.standby.port
 
