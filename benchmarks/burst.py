@@ -149,7 +149,9 @@ def _idle_commands(rig, seconds=30):
     """Of one replica and one worker, with the commands inside their scripts."""
     rig.clock.run_from(DUE - 3600)
     started = [rig.worker(), rig.replica()]
+    # The replica first folds each new binding's history into its ledger, which is not idling.
     time.sleep(3)
+    time_when(lambda: not rig.redis.exists(rig.store.keys.unfolded), timeout=900, poll=1)
     before = rig.redis.info("stats")["total_commands_processed"]
     time.sleep(seconds)
     after = rig.redis.info("stats")["total_commands_processed"]

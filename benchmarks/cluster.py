@@ -70,7 +70,7 @@ def _fleet(stack, store, node, namespace, count):
     rig = Rig(store, processes, namespace)
     rig.redis = node.redis
     rig.clock.freeze(DUE - 3600)
-    fleet = Duebell(rig, count, agents=1, tree=None)
+    fleet = Duebell(rig, count, agents=1, tree=None, prints=False)
     stack.callback(fleet.stop_worker)
     fleet.create()
     fleet.promise_a_worker()
