@@ -8,7 +8,7 @@ from itertools import takewhile
 from duebell.bindings import pause_spans
 from duebell.insight import why_ledger
 from duebell.ledger.periods import Ledger, outcome_of
-from duebell.ledger.spans import SUCCEEDED
+from duebell.ledger.spans import NEVER_STARTED, SUCCEEDED
 from duebell.notation.durations import MINUTE, format_duration
 from duebell.notation.instants import format_instant, to_datetime
 from duebell.records import Binding, Explanation, HistoryEntry, Run, Verdict
@@ -140,7 +140,7 @@ def _of_run(facts: Facts, run: Run, slot: int) -> _Answer:
 
 
 def verdict_of_ended(run: Run | HistoryEntry) -> Verdict:
-    return "skipped" if run.reason in ("start_within", "replaced") else "ran"
+    return "skipped" if run.reason in NEVER_STARTED else "ran"
 
 
 def _start(facts: Facts, slot: int, run: Run | HistoryEntry, attempt: int) -> str:

@@ -10,15 +10,15 @@ SUCCEEDED = "succeeded"
 UNFINISHED = "unfinished"  # Its run waits or is running, or the slot is due and has not fired.
 UNKNOWN = "unknown"
 FAILURES = ("failed", "lost")
-_NEVER_STARTED = ("start_within", "replaced")
+NEVER_STARTED = ("start_within", "replaced")
 # The slot had a run, which did not succeed. Any other outcome is a pause or the reason for a skip.
-UNSUCCESSFUL = (*FAILURES, "cancelled", *_NEVER_STARTED)
+UNSUCCESSFUL = (*FAILURES, "cancelled", *NEVER_STARTED)
 # These are recorded for a stretch of time, at whose ends a slot may still have fired.
 _STRETCHES = ("paused", "disabled", "dropped")
 
 # A rerun that is cancelled or never starts must not hide the failure that it was to mend.
 _RANKS = {SUCCEEDED: 6, UNFINISHED: 5} | dict.fromkeys(FAILURES, 4) | {"cancelled": 3}
-_RANKS |= dict.fromkeys(_NEVER_STARTED, 2) | dict.fromkeys(_STRETCHES, 0)
+_RANKS |= dict.fromkeys(NEVER_STARTED, 2) | dict.fromkeys(_STRETCHES, 0)
 _SKIP_RANK = 1
 
 

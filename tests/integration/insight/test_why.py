@@ -88,6 +88,7 @@ def test_its_date_is_excluded(create, reach, why):
     ("at", "answer"),
     [
         (NOON + 90 * MINUTE, "is no slot. The nearest are 2027-03-01T13:00:00Z and 2027-03-01T14"),
+        (NOON - HOUR, "is before the binding was created"),
         (NOON - HOUR, "was created, at 2027-03-01T12:00:00Z. Its first slot is 2027-03-01T13:00"),
         (NOON + HOUR, "is still to come; it is due in 1h"),
         (NOON + 3 * DAY, "lies outside the binding's start_at and end_at"),
