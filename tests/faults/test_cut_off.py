@@ -43,7 +43,8 @@ def test_an_attempt_does_no_work_once_its_retry_can_start(scene, client, clock, 
     worker.send_signal(signal.SIGCONT)
     worker.await_event("run_disowned")
     eventually(lambda: not is_alive(scene.first_pid()))
-    assert scene.ticks() == sorted(scene.ticks())
+    ticks = scene.ticks()  # Once, since the retry goes on adding to them.
+    assert ticks == sorted(ticks)
     assert scene.ends() == []  # Not even its `finally` ran.
     scene.open_gate()
     assert scene.await_status(run, "succeeded").attempt == 2
