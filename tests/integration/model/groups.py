@@ -17,6 +17,9 @@ class Groups:
         runs = self._model.runs.values()
         return [run for run in runs if name in (run.group, run.also_in) and not run.in_line]
 
+    def is_over_limit(self, name):
+        return name and len(self.seated(name)) > self.limit(name)
+
     def line(self, name):
         waiting = (run for run in self._model.runs.values() if run.group == name and run.in_line)
         waiting = (run for run in waiting if not run.held)
@@ -52,7 +55,7 @@ class Groups:
     def fit(self, name):
         """The newest of the queued runs make way."""
         for run in reversed(self.seated(name)):
-            if run.queued and len(self.seated(name)) > self.limit(name):
+            if run.queued and self.is_over_limit(name):
                 run.in_line, run.aside = self._on_arrival(run), False
         self.wake(name)
 

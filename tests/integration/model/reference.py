@@ -190,7 +190,7 @@ class Model(Editing, Pausing):
             self._end(run, "cancelled" if run.stopping else "lost")
         else:
             run.status, run.started_at = "pending", None
-            if run.also_in:
+            if run.also_in or self.groups.is_over_limit(run.group):
                 self.groups.leave(run)
             self.groups.enter(run)
 

@@ -48,6 +48,21 @@ def test_a_run_without_a_job_is_queued_again_and_spends_no_retry(taken, story, m
     assert [run.attempt for run in machine.queued()] == [1]
 
 
+@pytest.mark.parametrize("leave", [lapse, lambda story: story("hand_over", 0)])
+def test_a_run_without_a_job_obeys_a_limit_that_was_lowered_meanwhile(story, machine, leave):
+    def limit_both(limit):
+        action = Action(MINUTELY, Rules(group="g", group_limit=limit), "pod")
+        story("apply_catalog", {"first": action, "second": action})
+
+    limit_both(2)
+    story("keep_time", 1)
+    story("take_queued", 0, False)
+    story("start_pod", 0, ALONE, True, False)
+    limit_both(1)
+    leave(story)
+    assert (len(machine.runs("pending")), machine.queued()) == (1, [])
+
+
 def test_the_next_attempt_does_not_inherit_the_job(taken, story, machine):
     story("record_job", 0)
     story("finish", 0, "failed")

@@ -48,7 +48,7 @@ function ACTIONS.requeue(seen)
   if not run.missing_since or call('ZREM', K.pending .. seen.queue, run.id) == 0 then
     return 'refused'
   end
-  waiting.enqueue(run)
+  waiting.return_to_queue(run)
   history.record(run.binding_id, {event = 'requeued', run = run.id, detail = seen.reason})
   events.emit({type = 'run.requeued', status = 'pending', attempt = run.attempt,
     trigger = run.trigger, detail = seen.reason}, run.binding_id, run.id)

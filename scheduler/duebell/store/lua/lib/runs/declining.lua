@@ -38,7 +38,7 @@ function declining.decline(run, outcome)
   if unchanged and not queues.is_served(queues.detour(binding.queue, run.declined_by)) then
     waiting.leave_group(run)
   end
-  waiting.enqueue(run)
+  waiting.return_to_queue(run)
   return 'retrying'
 end
 

@@ -32,11 +32,7 @@ local function give_back(run, outcome)
     return 'ended'
   end
   requeueing.make_pending(run, 'Its worker stopped before it had started the pod.', {})
-  if run.also_in then  -- Its binding has moved to another group, whose limit holds now.
-    waiting.leave_group(run)
-    runs.update(run, {group = false})
-  end
-  waiting.enqueue(run)
+  waiting.return_to_queue(run)
   return 'requeued'
 end
 

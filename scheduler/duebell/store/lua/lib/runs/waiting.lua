@@ -118,6 +118,16 @@ function waiting.enqueue(run)
   if has_place or passes_group(run, binding) then push(run, binding, runs.next_sequence()) end
 end
 
+-- For a run that was off its queue but never began. It loses its place if its binding has moved to
+-- another group since, or its group's limit was lowered.
+function waiting.return_to_queue(run)
+  if run.also_in or run.group and require('runs.groups').excess(run.group) > 0 then
+    waiting.leave_group(run)
+    runs.update(run, {group = false})
+  end
+  waiting.enqueue(run)
+end
+
 -- A new run, queued at once if its group allows.
 function waiting.enter(binding, request)
   local run = transition.create(binding, request)
