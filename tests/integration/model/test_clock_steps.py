@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.integration.model.choices import START, Action
+from tests.integration.model.choices import START, Action, instant
 from tests.integration.model.timetable import Rules
 
 MINUTELY = "* * * * *"
@@ -52,3 +52,15 @@ def test_slots_are_only_late_if_an_outage_ends_within_the_grace_of_the_latest(ma
     machine.outage(60)
     machine.fire()
     machine.store_and_model_agree()
+
+
+@pytest.mark.parametrize("stop", [("pause", 0), ("freeze", None)])
+def test_a_timing_set_after_a_step_back_is_paused_from_then(story, client, stop):
+    story("put", "first", "*/2 * * * *", Rules())
+    story("pass_time", 100, True, True)
+    story(*stop)
+    story("step_back", 100, False)
+    story("put", "first", "30 * * * * *", Rules())
+    story("keep_time", 3)
+    [row] = client.report(instant(START), instant(START + 180))
+    assert (row.paused, row.unknown) == (3, 0)

@@ -98,6 +98,15 @@ local function schedule(binding, new, old, restored, entry)
   expectations.revise(binding, bindings.policy(old))
 end
 
+-- After the clock has stepped back, a new timing has slots from before its pause or freeze began.
+local function rest_from_now(binding)
+  for _, field in ipairs({'resting_since', 'frozen_since'}) do
+    if (tonumber(binding[field]) or 0) > args.now then
+      bindings.update(binding, {[field] = args.now})
+    end
+  end
+end
+
 -- `new.was` describes the old timing, if that changes. Returns false if the budget ran out first.
 local function put(binding, new, is_listed)
   local old, restored = definitions.of(binding), false
@@ -117,6 +126,7 @@ local function put(binding, new, is_listed)
   frozen.settle(binding)
   if old.kind and new.since and not new.was then calendars.begin_rule(new) end
   local entry = old.kind and (new.was or new.since) and history.before_change(binding) or {}
+  if entry.was then rest_from_now(binding) end
   if old.kind and new.diagnostic then owed.drop(binding, 'Its binding was disabled.') end
   owed.drop_spans(binding, new.dropped or {}, 'Its schedule was changed.')
   events.emit({type = old.kind and 'binding.changed' or 'binding.created', detail = new.edit},
