@@ -125,12 +125,14 @@ def _begin(ledger: Ledger, rule: Rule | None, start: int) -> None:
     (first, last), schedule = new.owed(), new.schedule
     for period in ledger.periods[:-1]:
         for span in [span for span in period.spans if span.last >= first]:
-            ahead = (
-                schedule.between(max(span.first, first), min(span.last, last)) if schedule else ()
-            )
-            for slot in filter(period.has_slot, ahead):
+            ends = max(span.first, first), min(span.last, last)
+            for slot in filter(period.has_slot, schedule.between(*ends) if schedule else ()):
                 period.spans = spans.without(period.spans, slot)
                 spans.add(new.spans, span._replace(first=slot, last=slot), schedule)
+            # A slot whose jitter outlasted a pause was still owed, and is excluded now.
+            if new.closed and span.outcome in spans.STRETCHES:
+                for slot in new.closed.between(*ends):
+                    period.spans = spans.without(period.spans, slot)
 
 
 def _add_entry(ledger: Ledger, entry: Entry) -> None:

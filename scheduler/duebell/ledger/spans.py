@@ -14,11 +14,11 @@ NEVER_STARTED = ("start_within", "replaced")
 # The slot had a run, which did not succeed. Any other outcome is a pause or the reason for a skip.
 UNSUCCESSFUL = (*FAILURES, "cancelled", *NEVER_STARTED)
 # These are recorded for a stretch of time, at whose ends a slot may still have fired.
-_STRETCHES = ("paused", "disabled", "dropped")
+STRETCHES = ("paused", "disabled", "dropped")
 
 # A rerun that is cancelled or never starts must not hide the failure that it was to mend.
 _RANKS = {SUCCEEDED: 6, UNFINISHED: 5} | dict.fromkeys(FAILURES, 4) | {"cancelled": 3}
-_RANKS |= dict.fromkeys(NEVER_STARTED, 2) | dict.fromkeys(_STRETCHES, 0)
+_RANKS |= dict.fromkeys(NEVER_STARTED, 2) | dict.fromkeys(STRETCHES, 0)
 _SKIP_RANK = 1
 
 
@@ -74,7 +74,7 @@ def _overlaid(olds: Iterable[Span], new: Span) -> Iterator[Span]:
 
 def _stands(old: Span, new: Span) -> bool:
     old_rank, new_rank = (_RANKS.get(span.outcome, _SKIP_RANK) for span in (old, new))
-    return old_rank > new_rank or new.outcome in _STRETCHES
+    return old_rank > new_rank or new.outcome in STRETCHES
 
 
 def _joined(spans: Iterable[Span], schedule: Schedule) -> list[Span]:
