@@ -36,7 +36,7 @@ def of_import(model, wanted):
     for id_, new in wanted.items():
         if not (old := model.bindings.get(id_)):
             expected.writes[id_] = new
-        elif old.definition._replace(sync_set=None) != new:
+        elif old.definition != new:
             expected.conflicts.append(id_)
     return _judge_chains(model, expected)
 
