@@ -65,6 +65,7 @@ class AmongNeighbours(Scheduling):
         """Runs that wait would keep it awake, so they are taken or cancelled."""
         self.fire()
         self.run_timers()
+        self.fire()  # A pause that ran out has left slots due.
         for _ in range(30):
             if self.queued():
                 self.take_queued(0, start=True)

@@ -39,6 +39,8 @@ def _assert_row_agrees(row, listed, binding, model):
             allowed = _allowed(binding, slot, statuses.get(slot), slot in owed)
             if slot in owed and model.freezes_of(binding):  # One may have started, unsettled.
                 allowed |= _NOT_FIRING
+            if slot in binding.relived and slot > binding.cursor:  # Perhaps still in its jitter.
+                allowed = allowed | {"unfinished"}
             # On a closed day, whatever else kept it from running does not count.
             if choices.instant(slot)[:10] in model.once_closed and slot not in statuses:
                 allowed = allowed | {"excluded"}

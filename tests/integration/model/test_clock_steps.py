@@ -64,3 +64,15 @@ def test_a_timing_set_after_a_step_back_is_paused_from_then(story, client, stop)
     story("keep_time", 3)
     [row] = client.report(instant(START), instant(START + 180))
     assert (row.paused, row.unknown) == (3, 0)
+
+
+def test_a_binding_that_returns_after_a_step_back_is_paused_from_then(story, client):
+    action = Action(MINUTELY, Rules(), "a")
+    story("apply", "first", action)
+    story("pause", 0)
+    story("apply", "first", None)
+    story("step_back", 130, False)
+    story("apply", "first", action)
+    story("keep_time", 2)
+    [row] = client.report(instant(START - 130), instant(START - 10))
+    assert (row.paused, row.unknown) == (2, 0)

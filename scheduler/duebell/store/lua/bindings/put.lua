@@ -126,7 +126,6 @@ local function put(binding, new, is_listed)
   frozen.settle(binding)
   if old.kind and new.since and not new.was then calendars.begin_rule(new) end
   local entry = old.kind and (new.was or new.since) and history.before_change(binding) or {}
-  if entry.was then rest_from_now(binding) end
   if old.kind and new.diagnostic then owed.drop(binding, 'Its binding was disabled.') end
   owed.drop_spans(binding, new.dropped or {}, 'Its schedule was changed.')
   events.emit({type = old.kind and 'binding.changed' or 'binding.created', detail = new.edit},
@@ -141,6 +140,7 @@ local function put(binding, new, is_listed)
   end
   if new.checked ~= nil then state.checked = new.checked and '1' end
   definitions.write(binding, new, old, state)
+  if entry.was or restored then rest_from_now(binding) end
   if old.kind and not (new.was and not binding.unscheduled)
     and (new.edit or args.by or entry.was) then
     entry.event, entry.detail, entry['until'] = 'edited', new.edit, entry.was and new.since
