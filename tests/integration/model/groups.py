@@ -37,6 +37,13 @@ class Groups:
             run.in_line = rank or (came, run.sequence)
         run.group = rules.group
 
+    def come_back(self, run):
+        """From a worker that never began it."""
+        if run.also_in or self.is_over_limit(run.group):
+            self.leave(run)
+            run.in_line = self._on_arrival(run)
+        self.enter(run)
+
     def leave(self, run):
         name, run.group, run.in_line = run.group, None, None
         self.wake(name)

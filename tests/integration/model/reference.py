@@ -190,9 +190,10 @@ class Model(Editing, Pausing):
             self._end(run, "cancelled" if run.stopping else "lost")
         else:
             run.status, run.started_at = "pending", None
-            if run.also_in or self.groups.is_over_limit(run.group):
-                self.groups.leave(run)
-            self.groups.enter(run)
+            if binding.rules.overlap != "allow" and self._under_way(binding.id) != [run]:
+                self._hold_again(run)
+            else:
+                self.groups.come_back(run)
 
     def release_retries(self):
         ready = (run for run in self.runs.values() if (run.retry_at or inf) <= self.now)

@@ -63,6 +63,20 @@ def test_a_run_without_a_job_obeys_a_limit_that_was_lowered_meanwhile(story, mac
     assert (len(machine.runs("pending")), machine.queued()) == (1, [])
 
 
+@pytest.mark.parametrize("leave", [lapse, lambda story: story("hand_over", 0)])
+def test_a_run_without_a_job_obeys_an_overlap_rule_that_was_set_meanwhile(story, machine, leave):
+    story("apply", "first", Action(MINUTELY, Rules(overlap="allow"), "pod"))
+    story("keep_time", 2)
+    story("take_queued", 0, False)
+    story("start_pod", 0, ALONE, True, False)
+    story("apply", "first", Action(MINUTELY, Rules(overlap="skip"), "pod"))
+    leave(story)
+    assert (len(machine.runs("pending")), machine.queued()) == (1, [])
+    story("take_over")
+    story("finish", -1, "succeeded")
+    assert len(machine.queued()) == 1
+
+
 def test_the_next_attempt_does_not_inherit_the_job(taken, story, machine):
     story("record_job", 0)
     story("finish", 0, "failed")

@@ -94,12 +94,14 @@ function waiting.hold_again(run)
   runs.update(run, {group = false, retry_at = false, declined_by = false})
 end
 
--- A retry's back-off may have begun under `allow`, beside other runs.
-local function must_wait_its_turn(binding)
+-- It may have been let go under `allow`, beside other runs.
+local function must_wait_its_turn(run, binding)
   if bindings.policy(binding).overlap == 'allow' then return false end
   for _, run_id in ipairs(runs.blocking(binding.id)) do
     local other = runs.load(run_id)
-    if runs.UNFINISHED[other.status] and not other.retry_at then return true end
+    if run_id ~= run.id and runs.UNFINISHED[other.status] and not other.retry_at then
+      return true
+    end
   end
 end
 
@@ -109,7 +111,7 @@ function waiting.enqueue(run)
   local binding = bindings.load(run.binding_id)
   local queue = binding.queue or run.queue
   if not queue then return end
-  if run.retry_at and must_wait_its_turn(binding) then return waiting.hold_again(run) end
+  if run.retry_at and must_wait_its_turn(run, binding) then return waiting.hold_again(run) end
   queue = queues.detour(queue, run.declined_by)
   rq.forget(run.id, queue)
   runs.update(run, {queue = queue, retry_at = false, missing_since = false,
@@ -118,10 +120,16 @@ function waiting.enqueue(run)
   if has_place or passes_group(run, binding) then push(run, binding, runs.next_sequence()) end
 end
 
--- For a run that was off its queue but never began. It loses its place if its binding has moved to
--- another group since, or its group's limit was lowered.
+-- For a run that was off its queue but never began. An edit has passed it by meanwhile, so it meets
+-- a stricter overlap rule, another group or a lower limit only now.
 function waiting.return_to_queue(run)
-  if run.also_in or run.group and require('runs.groups').excess(run.group) > 0 then
+  if must_wait_its_turn(run, bindings.load(run.binding_id)) then
+    rq.forget(run.id, run.queue or '')
+    return waiting.hold_again(run)
+  end
+  local groups = require('runs.groups')
+  if run.also_in or run.group and groups.excess(run.group) > 0 then
+    run.inherited_score = groups.arrival_score(run)
     waiting.leave_group(run)
     runs.update(run, {group = false})
   end
