@@ -1,10 +1,12 @@
 """Defining and reading many bindings, in turns with RQ's `enqueue` or with another release."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
-from functools import partial
+from collections import Counter
+from contextlib import contextmanager
 
 from redis import Redis
 from rq import Queue
@@ -22,17 +24,16 @@ _SYNCS = {"new": 6, "unchanged": 6, "changed": 7}  # The hour of the schedules, 
 def put(server, figures, options):
     count, enqueue = options.size or 2000, "RQ's enqueue, beside put"
     for _ in range(options.runs):
-        with fresh_rig(server), duebell.Client(server.url) as client:
+        with fresh_rig(server) as rig, duebell.Client(server.url) as client:
             for name, hour in _SYNCS.items():
-                own, peers = 0, 0
+                own, peers = _Cost(rig), 0
                 for start in range(0, count, _TURN):
                     turn = range(start, min(start + _TURN, count))
                     peers += _enqueue(server, turn)
-                    began = time.perf_counter()
-                    for n in turn:
-                        client.put(f"tenant-{n}", **_tenant(n, hour))
-                    own += time.perf_counter() - began
-                figures.add(f"One put, {name}", own / count * 1e6, "µs")
+                    with own.measuring():
+                        for n in turn:
+                            client.put(f"tenant-{n}", **_tenant(n, hour))
+                own.add_to(figures, f"One put, {name}", 1e6 / count, "µs")
                 figures.add(enqueue, peers / count * 1e6, "µs")
     for name in _SYNCS:
         ratio = figures[f"One put, {name}"] / figures[enqueue]
@@ -42,12 +43,13 @@ def put(server, figures, options):
 def sync(server, figures, options):
     count, enqueue = options.size or COUNT, "RQ's enqueue, beside sync"
     for _ in range(options.runs):
-        with fresh_rig(server), duebell.Client(server.url) as client:
+        with fresh_rig(server) as rig, duebell.Client(server.url) as client:
             for name, hour in _SYNCS.items():
                 figures.add(enqueue, _enqueue(server, range(1000)) * 1000, "µs")
                 wanted = [duebell.Schedule(f"tenant-{n}", **_tenant(n, hour)) for n in range(count)]
-                took = _timed(partial(client.sync, wanted, set="tenants"))
-                figures.add(f"Each schedule of a sync, {name}", took / count * 1e6, "µs")
+                with _Cost(rig).measuring() as cost:
+                    client.sync(wanted, set="tenants")
+                cost.add_to(figures, f"Each schedule of a sync, {name}", 1e6 / count, "µs")
     for name in _SYNCS:
         ratio = figures[f"Each schedule of a sync, {name}"] / figures[enqueue]
         figures.target(f"Each schedule of a sync, {name}: time, to an enqueue", ratio, at_most=0.4)
@@ -68,10 +70,11 @@ def transfer(server, figures, options):
     }
     for _ in range(options.runs):
         for suffix, tree in trees.items():
-            with fresh_rig(server):
+            with fresh_rig(server) as rig:
                 for name, (arguments, printed) in commands.items():
-                    took = _timed(partial(_command, server, tree, arguments, printed))
-                    figures.add(f"{name} of {count:,}{suffix}", took, "s")
+                    with _Cost(rig).measuring() as cost:
+                        _command(server, tree, arguments, printed)
+                    cost.add_to(figures, f"{name} of {count:,}{suffix}", 1, "s")
     for name in commands if options.tree else ():
         own, other = (figures[f"{name} of {count:,}{suffix}"] for suffix in trees)
         figures.target(f"{name}: time, to the other tree's", own / other, at_most=0.333)
@@ -92,7 +95,10 @@ def _enqueue(server, numbers):
     with Redis.from_url(server.url) as redis:
         queue = Queue(connection=redis)
         queue.enqueue("plain.job", n=0)
-        return _timed(lambda: [queue.enqueue("plain.job", n=n) for n in numbers])
+        began = time.perf_counter()
+        for n in numbers:
+            queue.enqueue("plain.job", n=n)
+        return time.perf_counter() - began
 
 
 def _command(server, tree, arguments, printed):
@@ -106,7 +112,28 @@ def _command(server, tree, arguments, printed):
     assert len(done.stdout.splitlines()) == printed, done.stdout[-500:]
 
 
-def _timed(action):
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
+class _Cost:
+    """The time that some work takes, and how much of it Python and the store are busy."""
+
+    def __init__(self, rig):
+        self._rig, self._seconds = rig, Counter()
+
+    @contextmanager
+    def measuring(self):
+        self._seconds.subtract(self._clocks())
+        yield self
+        self._seconds.update(self._clocks())
+
+    def add_to(self, figures, name, scale, unit):
+        took = self._seconds["all"]
+        figures.add(name, took * scale, unit)
+        for part in ("Python", "the store"):
+            figures.add(f"{name}: in {part}", 100 * self._seconds[part] / took, "%")
+
+    def _clocks(self):
+        ended = resource.getrusage(resource.RUSAGE_CHILDREN)  # Not the server, which still runs.
+        return {
+            "the store": self._rig.cpu_seconds(),
+            "Python": time.process_time() + ended.ru_utime + ended.ru_stime,
+            "all": time.perf_counter(),
+        }
