@@ -102,10 +102,11 @@ def assert_slots_accounted_for(history, binding, model):
     for slot, reasons in binding.skipped.items():
         given = [reason for reason, first, last in recorded if first <= slot <= last]
         assert reasons & set(given), (slot, reasons, recorded)
-        assert len(given) == 1 or slot in binding.relived, (slot, recorded)
+        assert len(given) == 1 or slot in binding.relived or slot <= binding.relived_until, slot
     for reason, first, last in recorded:
         assert last in binding.skipped, (reason, first, last)
-        runs = {slot: model.runs.get(f"{binding.id}-{slot}") for slot in range(first, last + 1)}
+        covered = range(max(first, binding.relived_until + 1), last + 1)
+        runs = {slot: model.runs.get(f"{binding.id}-{slot}") for slot in covered}
         ran = [slot for slot, run in runs.items() if run and run.trigger == "scheduled"]
         assert set(ran) <= binding.skipped.keys(), (reason, first, last)
     drops = [_span(entry) for entry in history if entry.event == "dropped"]

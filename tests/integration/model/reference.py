@@ -76,6 +76,7 @@ class Model(Editing, Pausing):
         run.rerun = run.rerun_id
         self.admit(self.bindings[run.binding_id], run.rerun, "rerun", run.slot)
         self.runs[run.rerun].rerun_of = run
+        self._release(run.binding_id)
 
     def rerun_in_order(self, binding, runs):
         """The new runs' ids."""

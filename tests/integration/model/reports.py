@@ -41,6 +41,9 @@ def _assert_row_agrees(row, listed, binding, model):
                 allowed |= _NOT_FIRING
             if slot in binding.relived and slot > binding.cursor:  # Perhaps still in its jitter.
                 allowed = allowed | {"unfinished"}
+            # One that outlasted a pause through a later edit of its jitter, until it fires.
+            if slot in owed and slot == binding.cursor + 1 < binding.timetable_since:
+                allowed = allowed | {"paused"}
             # On a closed day, whatever else kept it from running does not count.
             if choices.instant(slot)[:10] in model.once_closed and slot not in statuses:
                 allowed = allowed | {"excluded"}

@@ -52,6 +52,7 @@ class Binding:
     rested: set = field(default_factory=set)  # Slots that passed in a pause or before a change.
     dropped: set = field(default_factory=set)  # Slots that were due when a change took them.
     relived: set = field(default_factory=set)  # Skipped before its removal, and yet to come.
+    relived_until: int = 0  # After a step back, it has had other slots up to here already.
     ran_before: set = field(default_factory=set)  # Slots that the same work had under its name.
     passed_up: list = field(default_factory=list)  # Its parent's successes during a pause.
 
