@@ -102,7 +102,8 @@ def assert_slots_accounted_for(history, binding, model):
     for slot, reasons in binding.skipped.items():
         given = [reason for reason, first, last in recorded if first <= slot <= last]
         assert reasons & set(given), (slot, reasons, recorded)
-        assert len(given) == 1 or slot in binding.relived or slot <= binding.relived_until, slot
+        is_relived = slot in binding.relived or slot <= binding.relived_until
+        assert len(given) == 1 or is_relived, (slot, recorded)
     for reason, first, last in recorded:
         assert last in binding.skipped, (reason, first, last)
         covered = range(max(first, binding.relived_until + 1), last + 1)

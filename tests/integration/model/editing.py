@@ -83,7 +83,8 @@ class Editing:
             kept = {key: getattr(old, key) for key in ("skipped", "rested", "dropped", "relived")}
             binding = Binding(binding_id, kind, grid, rules, self.now, **kept)
         if binding:
-            binding.relived_until = max(old.relived_until, old.cursor * (old.cursor > self.now))
+            ahead = old.cursor if old.cursor > self.now else 0
+            binding.relived_until = max(old.relived_until, ahead)
             binding.grid, binding.rules, binding.cursor = grid, rules, 0
             binding.timetable_since = binding.changed_at = self.now
             binding.followed, binding.settled_at = False, 0
